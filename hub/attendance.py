@@ -1,5 +1,6 @@
 """Federates coming and going: silence, restarts, shutdowns and departures."""
 
+import signal
 from functools import partial
 
 from ..bus.server import STALLED_AFTER_S
@@ -23,6 +24,7 @@ from .roster import Roster
 from .sessions import Session
 
 _JOINER_LOST_AFTER_S = 4 * LOST_AFTER_S  # Loading a large library can starve a joiner's heartbeat.
+_ENDED_A_LOOP = -getattr(signal, "SIGVTALRM", 0)  # Its successor is told of that loop, and keeps out of it.
 _GIVE_UP_ON_GUEST_S = 300.0
 _DEPARTED_KEPT = 200
 _SHUTDOWN_WITHIN_S = 1.0  # When a whole host shuts down, the hub hears of it so soon after its federates.
@@ -170,6 +172,8 @@ class Attendance:
                 else f"ended with status {exit_status}"
             )
             self._fail(member, f"its process {how}", now_s)
+        if exit_status < 0 and exit_status == _ENDED_A_LOOP:
+            member.restarted_at_us = None
         if may_restart and self._restart(member, now_s):
             return
         if ends_game or not self._roster.started:  # Nobody can mend a game that never began.
