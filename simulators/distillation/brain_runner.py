@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from ...federate import GameError
-from .brains import AgentBrain, describe_failure
 from .deployment import renumbered
 from .last_words import where_it_hung
 from .messages import Messages
@@ -18,7 +17,7 @@ from .scripted_family import ScriptedFamily
 from .sightings import Indexes
 from .state import BattleState, BrainFault, Message
 from .views import AgentView, FamilyView
-from .watchdog import Overran, call_within
+from .watchdog import Overran, call_within, describe_failure
 from .world import World
 
 
@@ -59,6 +58,8 @@ class BrainRunner:
         return bool(self.families)
 
     def _make_brains(self, scripted: ScriptedFamily, maker: Callable[[], Any]) -> None:
+        from .brains import AgentBrain  # It changes numba, which a game with no brains leaves alone.
+
         make = partial(call_within, self._wall_limit_s, maker)
         if self._has_hung(scripted, None):
             scripted.one_each, scripted.brains = False, [None]

@@ -1,14 +1,12 @@
 """The classes that users' own brains extend, and how one is found by name."""
 
-import sysconfig
-import traceback
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...federate import UserError, load_file, split_reference, suggest
-from .watchdog import Overran, call_within
+from . import safepoints  # noqa: F401  # pyright: ignore[reportUnusedImport]
+from .watchdog import Overran, call_within, describe_failure
 
 if TYPE_CHECKING:
     from .views import AgentView, FamilyView
@@ -28,21 +26,6 @@ class AgentBrain:
     def think(self, me: "AgentView") -> None:
         """Make this step's requests through ``me``, and return nothing."""
         raise NotImplementedError("an AgentBrain needs a method: def think(self, me)")
-
-
-def _is_users(file: str) -> bool:
-    is_engines = Path(file).parent == Path(__file__).parent or file == load_file.__code__.co_filename
-    return not (is_engines or file.startswith("<") or "site-packages" in file)
-
-
-def describe_failure(error: BaseException) -> str:
-    """Return an exception, with the last line outside the engine that it passed through."""
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if _is_users(each.filename)]
-    in_python = sysconfig.get_path("stdlib")
-    frames = [each for each in frames if not each.filename.startswith(in_python)] or frames
-    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
-    what = str(error) if isinstance(error, Overran) else f"{type(error).__name__}: {error}"
-    return what[:500] + where
 
 
 def load_brain(name: str, limit_s: float) -> type:

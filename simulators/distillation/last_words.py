@@ -1,4 +1,4 @@
-"""A loop in compiled code can be stopped only by ending the process. This tells its successor which brain looped."""
+"""A loop in C has no safepoint, so only the end of the process stops it. This tells the successor whose it was."""
 
 import faulthandler
 import os
@@ -43,8 +43,8 @@ def where_it_hung(family: str, time_s: float | None) -> str | None:
     return _last_words().begin(f"{time_s} {family!r}")
 
 
-def end_process_after(limit_s: float | None) -> None:
-    """Allow a call well over its limit. None takes that back."""
-    if _SIGNAL and threading.current_thread() is threading.main_thread():
+def end_process_after(limit_s: float | None, thread: int) -> None:
+    """Allow a call well over its limit. None takes that back. There is one timer, and the main thread has it."""
+    if _SIGNAL and thread == threading.main_thread().ident:
         _last_words()
         signal.setitimer(signal.ITIMER_VIRTUAL, 0 if limit_s is None else min(2 * limit_s + GRACE_S, 1e8))

@@ -1,19 +1,25 @@
-"""Stops users' code that does not return."""
+"""Stops users' code that does not return, and says where it failed."""
 
 import ctypes
 import os
 import signal
 import sys
+import sysconfig
 import threading
 import time
+import traceback
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+from ...federate import load_file
 from .last_words import end_process_after
 
 T = TypeVar("T")
 _TICK_S = 0.1
 _NUDGE = getattr(signal, "SIGURG", None)  # Ignored by default, and seldom used.
+overdue_thread = ctypes.c_ulong()  # Compiled loops read it at their safepoints. 0 is none.
 
 
 class Overran(BaseException):
@@ -22,7 +28,7 @@ class Overran(BaseException):
     def __del__(self) -> None:
         """If a bare ``except`` has swallowed it, raise another at the next line, which is outside that ``try``."""
         watchdog = _watchdogs.get(os.getpid())
-        if watchdog and watchdog.calls.get(threading.get_ident(), [0.0])[0] < 0:
+        if watchdog and (call := watchdog.calls.get(threading.get_ident())) and call.left_s < 0:
             sys._getframe(1).f_trace = _raise_again  # pyright: ignore[reportPrivateUsage]
             sys.settrace(lambda *_: None)  # Python stops tracing as soon as a trace function raises.
 
@@ -31,11 +37,17 @@ def _raise_again(*_: object) -> NoReturn:
     raise Overran
 
 
+@dataclass(slots=True)
+class _Call:
+    limit_s: float
+    left_s: float
+
+
 class _Watchdog:
     """It counts its own ticks, and not the clock, so time for which the process is suspended is free."""
 
     def __init__(self) -> None:
-        self.calls: dict[int, list[float]] = {}  # By thread: the seconds that its call has left.
+        self.calls: dict[int, _Call] = {}  # By thread.
         self.lock = threading.Lock()
         self._can_nudge = False
         if _NUDGE and threading.current_thread() is threading.main_thread():
@@ -47,13 +59,19 @@ class _Watchdog:
     def _watch(self) -> None:
         while True:
             time.sleep(_TICK_S)
-            for thread, left_s in self.calls.copy().items():
+            for thread, call in self.calls.copy().items():
                 with self.lock:
-                    left_s[0] -= _TICK_S
-                    if left_s[0] < 0 and self.calls.get(thread) is left_s:
-                        _set_exception(thread, ctypes.py_object(Overran))
-                        if _NUDGE and self._can_nudge and thread == threading.main_thread().ident:
-                            signal.pthread_kill(thread, _NUDGE)  # It ends a sleep, or a wait for input.
+                    if self.calls.get(thread) is call:
+                        self._tick(thread, call)
+
+    def _tick(self, thread: int, call: _Call) -> None:
+        call.left_s -= _TICK_S
+        if call.left_s >= 0:  # On many cores, an honest call would soon use up its processor time.
+            return end_process_after(call.limit_s, thread)
+        _set_exception(thread, ctypes.py_object(Overran))
+        overdue_thread.value = thread
+        if _NUDGE and self._can_nudge and thread == threading.main_thread().ident:
+            signal.pthread_kill(thread, _NUDGE)  # It ends a sleep, or a wait for input.
 
 
 def _set_exception(thread: int, exception: Any) -> None:
@@ -66,17 +84,35 @@ _watchdogs: dict[int, _Watchdog] = {}  # By process, since a thread does not sur
 def call_within(limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
     """Return the function's result, or raise `Overran` from where it has got to after so long on the wall."""
     watchdog = _watchdogs.get(os.getpid()) or _watchdogs.setdefault(os.getpid(), _Watchdog())
-    thread, left_s = threading.get_ident(), [limit_s + _TICK_S]  # The first tick may come at once.
+    thread, call = threading.get_ident(), _Call(limit_s, limit_s + _TICK_S)  # A tick may come at once.
     try:
-        watchdog.calls[thread] = left_s
-        end_process_after(limit_s)
+        watchdog.calls[thread] = call
+        end_process_after(limit_s, thread)
         return function(*arguments)
-    except Overran as overran:
-        overran.args = (f"it did not return within {limit_s:g} s",)
-        raise
+    except (Overran, SystemError) as error:  # Numba wraps what is raised in a `prange`.
+        if call.left_s >= 0:
+            raise
+        overran = Overran(f"it did not return within {limit_s:g} s")
+        raise overran.with_traceback(error.__traceback__) from None
     finally:
-        end_process_after(None)
         watchdog.calls.pop(thread, None)
-        if left_s[0] < 0:
-            with watchdog.lock:
+        with watchdog.lock:
+            if call.left_s < 0:
                 _set_exception(thread, None)  # One may be on its way.
+                overdue_thread.value = 0
+            end_process_after(None, thread)
+
+
+def _is_users(file: str) -> bool:
+    is_engines = Path(file).parent == Path(__file__).parent or file == load_file.__code__.co_filename
+    return not (is_engines or file.startswith("<") or "site-packages" in file)
+
+
+def describe_failure(error: BaseException) -> str:
+    """Return an exception, with the last line outside the engine that it passed through."""
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if _is_users(each.filename)]
+    in_python = sysconfig.get_path("stdlib")
+    frames = [each for each in frames if not each.filename.startswith(in_python)] or frames
+    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    what = str(error) if isinstance(error, Overran) else f"{type(error).__name__}: {error}"
+    return what[:500] + where

@@ -21,7 +21,6 @@ from ...federate import (
     suggest,
 )
 from . import layout
-from .brains import load_brain
 from .components import MAX_AGENTS, Command, Family, Mission
 from .defaults import default_settings
 from .equipment import Equipment
@@ -212,9 +211,12 @@ class World:
         return relations
 
     def _brain(self, family: Family, location: Location) -> type | None:
+        if not family.brain:
+            return None
+        from .brains import load_brain  # It brings numba.
+
         try:
-            limit_s = max(LOAD_LIMIT_S, self.settings.think_limit_s)
-            return load_brain(family.brain, limit_s) if family.brain else None
+            return load_brain(family.brain, max(LOAD_LIMIT_S, self.settings.think_limit_s))
         except UserError as error:
             raise SettingError(location, str(error)) from None
 

@@ -6,15 +6,16 @@ import math
 import threading
 import time
 
+import numba
 import numpy as np
 import pytest
 
 from support.battles import EYES, WALL, battle, brain, family, land, of_kind
 from support.games import LiveGame
-from warclock.federate import UserError
+from warclock.federate import UserError, load_file
 from warclock.federate.testing import Harness
 from warclock.model.saved_data import dump, load
-from warclock.simulators.distillation import AgentBrain
+from warclock.simulators.distillation import AgentBrain, safepoints, watchdog
 from warclock.spatial_store.reading import open_store
 
 WOOD = {"kind": "vegetation", "name": "wood", "points": [[150, 450], [250, 450], [250, 550], [150, 550]]}
@@ -161,6 +162,62 @@ def test_a_brain_that_never_returns_is_stopped_and_named(hang):
     assert name == "a" and reason.startswith("it did not return within 0.1 s (test_perception.py, line")
 
 
+@numba.njit
+def climb(x):
+    while x > 0:
+        x += 1.0
+    return x
+
+
+@numba.njit
+def climb_whatever_is_raised(x):
+    while x > 0:
+        try:
+            x = climb(x)
+        except Exception:
+            x += 1.0
+    return x
+
+
+@numba.njit(parallel=True)
+def sum_on_every_core(x):
+    total = 0.0
+    for i in numba.prange(int(x * 1e17)):
+        total += math.sin(i)
+    return total
+
+
+@numba.njit
+def search(depth):
+    return search(depth - 0.01) * search(depth - 0.02) if depth > 0 else 1.0
+
+
+@pytest.mark.parametrize("kernel", [climb, climb_whatever_is_raised, sum_on_every_core, search])
+def test_families_that_never_return_from_numba_are_each_stopped_and_named(kernel):
+    at_first, hang = kernel(0.0), brain(lambda _: kernel(1.0))
+    families = family("a", "blue", [9, 9]), family("b", "blue", [99, 9])
+    fight = battle(*families, think_limit=0.1, brains={"a": hang, "b": hang}).run(3)
+    assert [each.family for each in fight.faults] == ["a", "b"] and kernel(0.0) == at_first
+    assert all("did not return within 0.1 s (test_perception.py" in each.reason for each in fight.faults)
+
+
+def test_numba_goes_on_in_the_threads_that_are_not_overdue(monkeypatch):
+    monkeypatch.setattr(watchdog.overdue_thread, "value", threading.get_ident() + 1)
+    assert search(0.1) == 1
+
+
+def test_a_loop_that_was_cached_with_no_safepoints_is_compiled_again(tmp_path, monkeypatch):
+    (path := tmp_path / "loop.py").write_text("def loop(x):\n while x > 0: x += 1.0\n return x\n")
+    cached = lambda: numba.njit("f8(f8)", cache=True)(load_file(path).loop)  # noqa: E731
+    with monkeypatch.context() as plain:
+        plain.setattr(safepoints, "_is_users", lambda _: False)
+        cached()
+    compiled, loaded = cached(), cached()
+    assert loaded.stats.cache_hits and not compiled.stats.cache_hits
+    with pytest.raises(watchdog.Overran):
+        watchdog.call_within(0.1, loaded, 1.0)
+
+
 def test_it_is_stopped_off_the_main_thread_too():
     fight = battle(family("a", "blue", [9, 9]), think_limit=0.1, brains={"a": brain(spin)})
     thread = threading.Thread(target=fight.run, args=(3,), daemon=True)
@@ -183,17 +240,17 @@ def test_in_a_game_one_hang_idles_the_family_and_the_game_goes_on(tmp_path, meth
 
 
 @pytest.mark.long
-def test_a_live_game_goes_on_past_a_loop_in_compiled_code(tmp_path):
+def test_a_live_game_goes_on_past_two_families_that_loop_in_c(tmp_path):
     (tmp_path / "stuck.py").write_text(
         "import itertools\n"
         "from warclock.simulators.distillation import AgentBrain, last_words\n"
-        "last_words.GRACE_S = 1\n"
+        "last_words.GRACE_S = 0.5\n"
         "class B(AgentBrain):\n"
         " def think(self, me):\n"
         "  if me.time >= 3: any(itertools.repeat(0))\n"
     )
-    stuck = family("stuck", "blue", [100, 100], count=5, more={"brain": "stuck.py:B"})
-    settings = {"size": 500, "families": [stuck], "think_limit": 1}
+    stuck = [family(name, "blue", [100, 100], count=5, more={"brain": "stuck.py:B"}) for name in "ab"]
+    settings = {"size": 500, "families": stuck, "think_limit": 0.5}
     scenario = {
         "until": 10,
         "federates": [{"name": "land", "simulator": "distillation", "settings": settings}],
@@ -204,7 +261,8 @@ def test_a_live_game_goes_on_past_a_loop_in_compiled_code(tmp_path):
     with open_store(game.store) as opened:
         assert opened.run().end_time() == 10
         assert [each.text for each in opened.run().events(["brain_fault"])] == [
-            "The brain of stuck is idled: it did not return within 1 s (stuck.py, line 6)"
+            f"The brain of {name} is idled: it did not return within 0.5 s (stuck.py, line 6)"
+            for name in "ab"
         ]
 
 
