@@ -10,7 +10,6 @@ from ..bus.link import GameOverError
 from ..bus.local import LocalLink
 from ..clock.controllers import Fixed
 from ..common.errors import GameError
-from ..common.times import to_s
 from ..hub import inputs
 from ..hub.core import Hub
 from ..hub.driver import Driver
@@ -82,7 +81,6 @@ class LocalGame:
         self._checked = checked
         self._prepared: list[Federate] = []
         self._stepping: list[Runner] = []
-        self._director = self.director()
         try:
             for federate in federates:
                 if self.hub.roster.members[
@@ -151,22 +149,30 @@ class LocalGame:
             self.hub.ended,
         )
 
+    def _is_at_rest(self) -> bool:
+        """An agent pauses the game at every decision, so a pause must not cost idle turns of the hub."""
+        return self.hub.pace.paused and not (self.hub.needs_advance or self._summoned)
+
     def run(self) -> None:
         """Play until the game ends or pauses."""
         still = 0
         while not self.hub.ended and still < 2:
-            before = self._progress()
+            before, held = self._progress(), self.hub.ordering.commits_held
             if not self.hub.roster.holders:
                 self._skip_idle_time()
-            still = 0 if self.run_one_step() or self._progress() != before else still + 1
+            if self.run_one_step():
+                still = 0
+            elif self._is_at_rest() and self.hub.ordering.commits_held == held:
+                return
+            else:
+                still = 0 if self._progress() != before else still + 1
         if not self.hub.ended and not self.hub.pace.paused:
             absent = ", ".join(member.name for member in self.hub.roster.absent())
             raise GameError(f"The game cannot go on: it waits for {absent or 'nothing known'}.")
 
     def run_until(self, time_us: int) -> None:
         """Play up to that time, and pause there."""
-        self._director.send(("until", {"request": 0, "time": to_s(time_us)}))
-        self._director.receive(0)
+        self.driver.submit(inputs.RunUntil(time_us), 0.0)
         self.run()
 
     def _skip_idle_time(self) -> None:

@@ -1,6 +1,7 @@
 """A view as arrays, and a choice for each unit as a move, for agents that learn."""
 
 from collections.abc import Iterator, Sequence
+from struct import Struct
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -8,14 +9,16 @@ import numpy as np
 from ...common.errors import UserError
 from ...model.entities import Domain
 from ...model.geodesy import area_centre, destination, distance_m, metres_per_degree, wrap_degrees
-from ...model.orders import OrderKind
+from ...model.orders import OrderKind, Repertoire
 from ...model.view.seen import SeenContact
 from .seats import Move, OwnUnit, View
 
 _DOMAINS = get_args(Domain)
 UNIT_COLUMNS = ("present", "east", "north", "health", "fuel", "ammunition", "has_task", *_DOMAINS)
 TRACK_COLUMNS = ("present", "east", "north", "age", "hostile", "unknown", *_DOMAINS)
-_ONE_HOT = {domain: [domain == each for each in _DOMAINS] for domain in (*_DOMAINS, None)}
+_ONE_HOT = {domain: [float(domain == each) for each in _DOMAINS] for domain in (*_DOMAINS, None)}
+# Packing a row into an array is several times faster than assigning a tuple to it.
+_UNIT_ROW, _TRACK_ROW = Struct(f"{len(UNIT_COLUMNS)}f"), Struct(f"{len(TRACK_COLUMNS)}f")
 _BEARINGS, _SPEEDS = 8, 3
 _LEG_S = 3600.0  # of a move on a bearing, at the unit's usual speed
 _UNIT_M = 100_000.0
@@ -66,7 +69,10 @@ class Encoding:
 
     def reset(self) -> None:
         self._ids: list[str | None] = [None] * self.units
+        self._seated_ids: set[str] = set()
         self._last: tuple[View, _Rows] | None = None
+        self._mask_key: tuple[int, list[Repertoire | None]] | None = None  # all that the mask depends on
+        self._mask_rows: list[Any] = []
 
     def _rows(self, view: View) -> _Rows:
         if self._last is None or self._last[0] is not view:
@@ -76,18 +82,18 @@ class Encoding:
     def _seated(self, view: View) -> list[OwnUnit | None]:
         """A unit that comes on takes the row of one that is lost."""
         own = {each["id"]: each for each in view.units if each["repertoire"].orders}
-        self._ids = [id if id in own else None for id in self._ids]
-        if len(own) > self.units:
-            raise UserError(f"{view.seat} now has {len(own)} units. Give max_units of at least that.")
-        seated = set(self._ids)
-        for id in [each for each in own if each not in seated]:
-            self._ids[self._ids.index(None)] = id
-        return [own.get(id or "") for id in self._ids]
+        if own.keys() != self._seated_ids:
+            if len(own) > self.units:
+                raise UserError(f"{view.seat} now has {len(own)} units. Give max_units of at least that.")
+            self._ids = [id if id in own else None for id in self._ids]
+            for id in [each for each in own if each not in self._seated_ids]:
+                self._ids[self._ids.index(None)] = id
+            self._seated_ids = set(own)
+        return [own[id] if id else None for id in self._ids]
 
     def _nearest(self, view: View) -> list[SeenContact]:
         tracks = [each for each in view.tracks if each["affiliation"] in ("hostile", "unknown")]
-        living = [each for each in view.units if each["health"] > 0]
-        if len(tracks) > 1 and living:
+        if len(tracks) > 1 and (living := [each for each in view.units if each["health"] > 0]):
             ranges_m = distance_m(*_places(tracks)[:, :, None], *_places(living)).min(axis=1)
             tracks = [tracks[index] for index in ranges_m.argsort(kind="stable")]
         return tracks[: self.tracks]
@@ -102,28 +108,28 @@ class Encoding:
         tracks = np.zeros((self.tracks, len(TRACK_COLUMNS)), np.float32)
         for row, unit in enumerate(rows.units):
             if unit:
-                domain = view.types[unit["type"]].domain if unit["type"] in view.types else None
-                stores = unit["stores"].get("fuel", 1.0), unit["stores"].get("ammunition", 1.0)
-                state = unit["health"], *stores, unit["task"] != "hold"
-                units[row] = 1.0, *self._place(unit), *state, *_ONE_HOT[domain]
+                east, north = self._place(unit)
+                stores, unit_type = unit["stores"], view.types.get(unit["type"])
+                fuel, ammunition = stores.get("fuel", 1.0), stores.get("ammunition", 1.0)
+                state = 1.0, east, north, unit["health"], fuel, ammunition, unit["task"] != "hold"
+                domain = _ONE_HOT[unit_type.domain if unit_type else None]
+                _UNIT_ROW.pack_into(units, row * _UNIT_ROW.size, *state, *domain)
         for row, track in enumerate(rows.tracks):
             age_h, is_hostile = (view.time - track["time"]) / 3600, track["affiliation"] == "hostile"
-            tracks[row] = (
-                1.0,
-                *self._place(track),
-                age_h,
-                is_hostile,
-                not is_hostile,
-                *_ONE_HOT[track["domain"]],
-            )
+            state = 1.0, *self._place(track), age_h, is_hostile, not is_hostile
+            _TRACK_ROW.pack_into(tracks, row * _TRACK_ROW.size, *state, *_ONE_HOT[track["domain"]])
         return {"units": units, "tracks": tracks, "hours": np.array([view.time / 3600], np.float32)}
 
     def mask(self, view: View) -> tuple[Any, ...]:
         """Return, for each row, 1 for each choice that its unit declares and whose track or friend is there."""
         units, tracks = self._rows(view)
-        is_there = self._needs["track"] <= len(tracks)
-        is_there &= np.array([True, *(each is not None for each in units)])[self._needs["friend"]]
-        return tuple(self._declared(each["repertoire"].orders if each else ()) & is_there for each in units)
+        repertoires = [each["repertoire"] if each else None for each in units]
+        if self._mask_key != (key := (len(tracks), repertoires)):
+            is_there = self._needs["track"] <= len(tracks)
+            is_there &= np.array([True, *(each is not None for each in units)])[self._needs["friend"]]
+            rows = [self._declared(each.orders if each else ()) & is_there for each in repertoires]
+            self._mask_key, self._mask_rows = key, rows
+        return tuple(map(np.ndarray.copy, self._mask_rows))
 
     def _declared(self, kinds: Sequence[OrderKind]) -> Any:
         actions = ("", *[kind.action for kind in kinds])
@@ -133,7 +139,7 @@ class Encoding:
 
     def moves(self, view: View, chosen: Sequence[int]) -> Iterator[Move]:
         """A choice that is masked gives no order."""
-        if len(chosen) != self.units or not all(0 <= each < len(self.choices) for each in chosen):
+        if len(chosen) != self.units or min(chosen) < 0 or max(chosen) >= len(self.choices):
             raise UserError(
                 f"An action is {self.units} whole numbers, each from 0 to {len(self.choices) - 1}."
             )

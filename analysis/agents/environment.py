@@ -12,7 +12,7 @@ from ...common.errors import UserError, suggest
 from ...scenarios import Scenario
 from .encoding import TRACK_COLUMNS, UNIT_COLUMNS, Encoding
 from .playing import losses_in, seated_game
-from .seats import sides_of, viewer_for
+from .seats import View, sides_of, viewer_for
 
 Weights = Mapping[str, float]
 
@@ -78,22 +78,19 @@ class WarclockEnv(ParallelEnv[str, Any, Any]):
         self._start()
         for each in self.encodings.values():
             each.reset()
+        self._scores = self._game.local.hub.state.scores.result()
         self._totals = self._weighted_scores()
         return self._observe()
 
     def _observe(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        self.views = {seat: self._game.seats.view(seat) for seat in self.agents}
-        return (
-            {seat: self.encodings[seat].observe(view) for seat, view in self.views.items()},
-            {seat: {"action_mask": self.encodings[seat].mask(view)} for seat, view in self.views.items()},
-        )
+        self.views, observations, infos = dict[str, View](), {}, {}
+        for seat, encoding in self.encodings.items():
+            view = self.views[seat] = self._game.seats.view(seat)
+            observations[seat], infos[seat] = encoding.observe(view), {"action_mask": encoding.mask(view)}
+        return observations, infos
 
     def _weighted_scores(self) -> dict[str, float]:
-        scores = {
-            name: each
-            for name, each in self._game.local.hub.state.scores.result().items()
-            if isinstance(each, int | float)
-        }
+        scores = {name: each for name, each in self._scores.items() if isinstance(each, int | float)}
         return {
             seat: float(
                 sum(scores.get(name, 0) * weight for name, weight in self._weights(seat, scores).items())
@@ -119,15 +116,17 @@ class WarclockEnv(ParallelEnv[str, Any, Any]):
             for move in self.encodings[seat].moves(self.views[seat], np.asarray(chosen).tolist()):
                 self._game.seats.give(seat, move)
         self._game.play_on()
-        before, self._totals = self._totals, self._weighted_scores()
-        observations, infos = self._observe()
-        hub, seats = self._game.local.hub, self.agents
-        is_out_of_time = bool(hub.ended and hub.ended.time_us == hub.options.until_us)
-        self.agents = [] if hub.ended else seats
+        hub, seats, before = self._game.local.hub, self.agents, self._totals
+        if (scores := hub.state.scores.result()) != self._scores:
+            self._scores = scores
+            self._totals = self._weighted_scores()
+        (observations, infos), ended = self._observe(), hub.ended
+        is_out_of_time = bool(ended and ended.time_us == hub.options.until_us)
+        self.agents = [] if ended else seats
         return (
             observations,
             {seat: self._totals[seat] - before[seat] for seat in seats},
-            dict.fromkeys(seats, bool(hub.ended) and not is_out_of_time),
+            dict.fromkeys(seats, bool(ended) and not is_out_of_time),
             dict.fromkeys(seats, is_out_of_time),
             infos,
         )

@@ -8,9 +8,9 @@ from typing import Any
 
 from ...bus.requests import Requests
 from ...common.errors import UserError, suggest
-from ...common.times import parse_duration, to_us
+from ...common.times import parse_duration, to_s, to_us
 from ...common.user_code import load_file, split_reference
-from ...federate.director_link import Director
+from ...federate.director_link import Director, Look
 from ...federate.local_game import LocalGame
 from ...model.game import Game
 from ...scenarios import Outcome, Scenario
@@ -63,7 +63,14 @@ def interval_us(every: str | float) -> int:
 class _LocalDirector(Director):
     def __init__(self, local: LocalGame) -> None:
         self._requests = Requests(local.director(), lambda _: None)
-        self._start_looking()
+        self._hub, self._events_seen = local.hub, 0
+
+    def look(self) -> Look:
+        """The hub is in this thread, so its picture is read in place. Seats have no use for displays or layers."""
+        state, time_us = self._hub.state, self._hub.time_us(0.0)
+        seen, self._events_seen = self._events_seen, state.feed.events_total
+        events = state.feed.events_after(seen) if seen < self._events_seen else []
+        return Look(to_s(time_us), state.entities.picture.visible(time_us), events, {}, {}, 0)
 
     def _ask(self, command: str, **fields: Any) -> Any:
         return self._requests.ask(command, **fields)

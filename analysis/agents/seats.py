@@ -1,16 +1,18 @@
 """What a seat sees and may order. The game's truth is sifted here as it is for the console."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...common.errors import UserError, suggest
 from ...federate.director_link import Director
 from ...federate.umpire import checked
 from ...model.catalogue import UnitType
 from ...model.fields import PlainMap, Position
-from ...model.frames import COLUMNS
+from ...model.frames import HEALTH, LAT, LON, SPEED
 from ...model.game import Game
 from ...model.geodesy import Area
 from ...model.interactions import Order
@@ -26,7 +28,6 @@ from ...model.view.truth import Moment, World
 from ...model.view.viewer import Viewer
 
 _NO_ORDERS = Repertoire()
-_CHANGING = itemgetter(*map(COLUMNS.index, ("lon", "lat", "speed_m_per_s", "health")))
 
 
 class OwnUnit(SeenUnit):
@@ -78,6 +79,15 @@ def viewer_for(game: Game, name: str) -> Viewer:
     return Viewer(name)
 
 
+class _Listing(NamedTuple):
+    """What a seat sees of its side that lasts while units only move, or are hurt."""
+
+    side: str
+    rows: NDArray[np.intp]
+    units: list[tuple[OwnUnit, PlainMap]]  # each with its attributes
+    types: dict[str, UnitType]
+
+
 class Seats:
     def __init__(self, director: Director, game: Game) -> None:
         self._director, self._game = director, game
@@ -86,7 +96,7 @@ class Seats:
         )
         self._tracks, self._knowledge = Tracks(game.sides), Knowledge()
         self._repertoires: dict[tuple[str, str, str], Repertoire] = {}
-        self._last_orders: dict[tuple[str, str], str] = {}  # by seat and unit
+        self._last_orders: dict[str, dict[str, str]] = {}  # by seat and unit
         self._described: tuple[object, ...] = ()
         self.look()
 
@@ -103,7 +113,7 @@ class Seats:
         if described != self._described:  # Otherwise units have only moved, or been hurt.
             self._described = described
             self._command = Command(self._world, self.moment, self._knowledge.passed)
-            self._listed: dict[Viewer, list[tuple[int, OwnUnit]]] = {}  # each with its row
+            self._listings: dict[str, _Listing] = {}  # by seat
 
     def _repertoire(self, viewer: Viewer, id: str) -> Repertoire:
         unit = self.moment.description(id)
@@ -114,39 +124,39 @@ class Seats:
             self._repertoires[key] = self._director.repertoire(id) or _NO_ORDERS
         return _NO_ORDERS if self._repertoires[key].whole else self._repertoires[key]
 
-    def _units(self, viewer: Viewer) -> Iterator[OwnUnit]:
-        entities, time = self.moment.entities, self.moment.time
-        if viewer not in self._listed:
-            rows = readiness.unit_rows(self.moment, viewer.side)[: readiness.MAX_LISTED]
-            seen = (readiness.unit(entities[row], self._command, time) for row in rows)
-            own = (OwnUnit(**each, repertoire=self._repertoire(viewer, each["id"])) for each in seen)
-            self._listed[viewer] = list(zip(rows, own, strict=True))
-        for row, listed in self._listed[viewer]:
-            lon, lat, speed_m_per_s, health = _CHANGING(entities.frame[row].tolist())
-            arrives = readiness.arrival(
-                entities.descriptions[row].attributes, (lon, lat), speed_m_per_s, time
-            )
-            unit = listed.copy()
-            unit.update({"lon": lon, "lat": lat, "health": health, "arrives": arrives})
-            if health <= 0:
-                unit["repertoire"] = _NO_ORDERS
-            yield unit
+    def _list(self, seat: str) -> _Listing:
+        viewer, entities, known = viewer_for(self._game, seat), self.moment.entities, self._world.types
+        rows = readiness.unit_rows(self.moment, viewer.side)[: readiness.MAX_LISTED]
+        listing = self._listings[seat] = _Listing(viewer.side or "", np.array(rows, np.intp), [], {})
+        for row in rows:
+            seen = readiness.unit(entities[row], self._command, self.moment.time)
+            name, repertoire = seen["type"], self._repertoire(viewer, seen["id"])
+            attributes = entities.descriptions[row].attributes
+            listing.units.append((OwnUnit(**seen, repertoire=repertoire), attributes))
+            if name in known:
+                listing.types[name] = known[name]
+            elif repertoire.type and name not in listing.types:
+                listing.types[name] = UnitType.model_validate(repertoire.type)
+        return listing
 
     def view(self, seat: str) -> View:
-        viewer, world, moment = viewer_for(self._game, seat), self._world, self.moment
-        side = viewer.side or ""
-        tracks = sight.foreign(world, moment, self._tracks.at(side, moment.time), side)
-        units, types, orders = list(self._units(viewer)), dict[str, UnitType](), dict[str, SeenOrder]()
-        for unit in units:
-            repertoire = unit["repertoire"]
-            if unit["type"] in world.types:
-                types[unit["type"]] = world.types[unit["type"]]
-            elif repertoire.type and unit["type"] not in types:
-                types[unit["type"]] = UnitType.model_validate(repertoire.type)
-            if entry := self._knowledge.orders.find(self._last_orders.get((seat, unit["id"]), "")):
+        side, rows, listed, types = self._listings.get(seat) or self._list(seat)
+        world, moment, units = self._world, self.moment, list[OwnUnit]()
+        states = moment.entities.frame.take(rows, 0).tolist()
+        for (unit, attributes), state in zip(listed, states, strict=True):
+            units.append(unit := unit.copy())
+            place = unit["lon"], unit["lat"] = state[LON], state[LAT]
+            unit["health"] = state[HEALTH]
+            unit["arrives"] = readiness.arrival(attributes, place, state[SPEED], moment.time)
+            if state[HEALTH] <= 0:
+                unit["repertoire"] = _NO_ORDERS
+        held, given, orders = self._tracks.at(side, moment.time), self._last_orders.get(seat, {}), {}
+        tracks = held and sight.foreign(world, moment, held, side)
+        for unit in units if given else ():
+            if entry := self._knowledge.orders.find(given.get(unit["id"], "")):
                 orders[unit["id"]] = seen_order(entry, world, moment, tracks, side)
         contacts = [sight.contact(world, each, side) for each in tracks]
-        return View(seat, side, moment.time, world.area, units, contacts, types, orders)
+        return View(seat, side, moment.time, world.area, units, contacts, types.copy(), orders)
 
     def give(self, seat: str, move: Move) -> None:
         """Raise `UserError` for a move that its view does not allow. The unit's own answer comes in a later view."""
@@ -172,4 +182,4 @@ class Seats:
             **fields,
         )
         if id := self._director.emit(order):
-            self._last_orders[seat, move.unit] = id
+            self._last_orders.setdefault(seat, {})[move.unit] = id

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
+from support.console import playing
 from support.games import Background, LiveGame, warclock
 from support.machine import ROOT
 from warclock.analysis import Agent, Commander, Move, parallel_env, play_agents
-from warclock.analysis.agents.playing import losses_in
+from warclock.analysis.agents.playing import SeatedGame, losses_in
 from warclock.federate import UserError
 from warclock.model.events import Event
 from warclock.model.view.tracks import Tracks
@@ -67,6 +68,23 @@ def test_a_view_does_not_change_with_what_its_side_has_not_seen():
     assert hidden == views() and not hidden[-1].tracks
 
 
+def test_a_view_is_what_the_console_sends_that_player():
+    commanders, held, hurt = {"blue": Commander(), "red": Commander()}, 0, False
+    with playing("skirmish", until_s=0) as table:
+        game = SeatedGame(table.local, table.local.hub.state.game, 2_250_000_000)  # It stops between steps.
+        for _ in range(12):
+            for side, commander in commanders.items():
+                view = game.seats.view(side)
+                units = [{key: each[key] for key in each.keys() - {"repertoire"}} for each in view.units]
+                assert units == table.get(side, "units")["units"]
+                assert view.tracks == table.get(side, "picture")["contacts"]
+                held, hurt = held + len(view.tracks), hurt or any(each["health"] < 1 for each in units)
+                for move in list(commander.act(view)):
+                    game.seats.give(side, move)
+            game.play_on()
+    assert held and hurt
+
+
 def test_a_seat_orders_only_its_own_command_and_names_enemies_only_by_track():
     scenario = SHORT.with_overrides(["seats={eyes: {side: blue, commands: [blue-drone]}}"])
     for move, words in [
@@ -88,6 +106,10 @@ def test_every_choice_that_the_mask_allows_is_accepted_and_rewards_add_up_to_the
     env.action_space("red").seed(1)
     while env.agents:
         assert all(env.observation_space(seat).contains(each) for seat, each in observations.items())
+        units, tracks = (observations["blue"][key][:, 0] for key in ("units", "tracks"))
+        attacks = [index for index, each in enumerate(choices) if each.action == "attack"]
+        allowed = np.array(infos["blue"]["action_mask"])[:, attacks]
+        assert (allowed <= np.outer(units, tracks)).all() and allowed.any(axis=0).tolist() == tracks.tolist()
         wanted = [
             (each.action, each.number) in {("attack", 0), ("go_to", 2)}
             and each.by != ("track" if each.action == "go_to" else "")
