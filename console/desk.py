@@ -1,28 +1,32 @@
-"""The umpire's routes. Each reply has ``undo``: the requests that would take the act back."""
+"""The umpire's routes. Each reply has ``undo``: the request that would take the act back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from typing import TYPE_CHECKING, Literal, Self
 
-import shapely
 from fastapi import HTTPException, Response
 from pydantic import ConfigDict, Field, model_validator
 
 from ..common.errors import UserError, suggest
-from ..model.entities import Domain, Entity
+from ..model.acts import less_passengers, revelation
+from ..model.entities import Domain
 from ..model.fields import Name, PlainMap, Position
 from ..model.forces import Engagement
+from ..model.injects import FalseTrack
 from ..model.interactions import MAX_POINTS, Contact, Order
 from ..model.messages.from_hub import ActAnswer
-from ..model.view.tracks import DROPPED, track_name
+from .editor.source import DraftSource
 from .live import LiveSource
 from .moments import no_such_unit
-from .ordering import ANSWER_WITHIN_S, MAX_ORDERED, find_track
+from .ordering import ANSWER_WITHIN_S, find_track
 from .staff import new_id
-from .undoing import Undoing, request
 from .web import DONE, Body, Live, check_sendable, command_router, reply
 
 if TYPE_CHECKING:
     from ..federate.director_link import Director
+
+MAX_UMPIRED = 2000  # units in one change
 
 router = command_router(directors=True)
 
@@ -40,7 +44,7 @@ class _Addition(Body):
 
 class _Units(Body):
     id: Name | None = None
-    ids: tuple[Name, ...] = Field(default=(), max_length=MAX_ORDERED)
+    ids: tuple[Name, ...] = Field(default=(), max_length=MAX_UMPIRED)
 
     @model_validator(mode="after")
     def _names_its_units(self) -> Self:
@@ -48,10 +52,19 @@ class _Units(Body):
             raise ValueError("give either id or ids")
         return self
 
+    @property
+    def named(self) -> list[str]:
+        return list(self.ids) or [self.id or ""]
+
 
 class _Changes(_Units):
     model_config = ConfigDict(extra="allow")
+    places: tuple[Position, ...] = ()
     orders: tuple[Order, ...] = ()
+
+
+class _Undo(Body):
+    change: Name | None = None
 
 
 class _Weather(Body):
@@ -105,84 +118,85 @@ def _give(director: "Director", id: str, orders: tuple[Order, ...]) -> None:
         director.emit(order.model_copy(update={"entity": id, "id": None}))
 
 
+@contextmanager
+def _changing(live: LiveSource, may_be_slow: bool = False) -> Iterator[tuple["Director", PlainMap]]:
+    """Lend a link for one change, with the start of its reply."""
+    with live.directing(may_be_slow) as director, director.as_one_change() as id:
+        yield director, DONE | {"undo": [{"path": "undo", "body": {"change": id}}]}
+
+
 def _act_on_each(
-    live: LiveSource,
-    given: _Units,
-    act: Callable[["Director", str, float], ActAnswer],
-    undo: Callable[[Entity], list[PlainMap]],
+    live: LiveSource, given: _Units, act: Callable[["Director", str], ActAnswer], takes_passengers: bool
 ) -> Response:
     """One unit's refusal is the reply. Among several, the others are still acted on, and it is listed."""
-    moment, ids = live.moment(None), given.ids or (given.id or "",)
-    answers, undoing = [], []
+    ids = given.named
+    if takes_passengers and not isinstance(live, DraftSource):  # In a draft they stay where they were.
+        ids = less_passengers(ids, live.moment(None).entities.descriptions)
+    with _changing(live, may_be_slow=True) as (director, done):
+        answers = director.act_on_each(ids, lambda id: act(director, id), ANSWER_WITHIN_S)
+    acts = [{"entity": id, **each, "id": each["id"] or None} for id, each in answers.items()]
+    if given.id and acts[0]["state"] == "refused":
+        raise UserError(acts[0]["reason"])
+    if all(each["state"] == "refused" for each in acts):
+        done["undo"] = []
+    return reply(done | {"id": acts[0]["id"], "state": acts[0]["state"], "acts": acts})
+
+
+@router.get("/changes")
+def changes(live: Live) -> Response:
+    with live.asking() as director:
+        return reply({"changes": director.changes()})
+
+
+@router.post("/undo")
+def undo(live: Live, given: _Undo | None = None) -> Response:
     with live.directing(may_be_slow=True) as director:
-        wait_s = ANSWER_WITHIN_S
-        for id in ids:
-            try:
-                answer = act(director, id, wait_s)
-            except UserError as error:
-                if given.id:
-                    raise
-                answers.append({"entity": id, "id": None, "state": "refused", "reason": str(error)})
-                continue
-            if answer["state"] == "pending":
-                wait_s = 0.0  # The game is slow to answer, and would be as slow for each.
-            answers.append({"entity": id, **answer})
-            if id in moment.row_of:
-                undoing += undo(moment.entities[moment.row_of[id]])
-    return reply(
-        DONE | {"id": answers[0]["id"], "state": answers[0]["state"], "acts": answers, "undo": undoing}
-    )
+        answer = director.undo(given and given.change, ANSWER_WITHIN_S)
+    return reply(DONE | {"state": answer["state"], "text": answer["reason"]})
 
 
 @router.post("/units")
 def add(live: Live, given: _Addition) -> Response:
     keys, id = _keys(given), given.id
-    if id is None:
-        taken = {*live.moment(None).row_of, *(each.id for each in live.world().forces)}
-        stem = f"{given.side[:90]}-{given.type[:90]}"
-        id = next(each for number in range(1, len(taken) + 2) if (each := f"{stem}-{number}") not in taken)
-    with live.directing(may_be_slow=True) as director:
+    with _changing(live, may_be_slow=True) as (director, done):
+        if id is None:  # One that was placed a moment ago may not be on the map yet.
+            taken = {*live.moment(None).row_of, *(each.id for each in live.world().forces), *live.made_ids}
+            stem = f"{given.side[:90]}-{given.type[:90]}"
+            id = next(each for number in count(1) if (each := f"{stem}-{number}") not in taken)
         answer = director.add_unit(id, given.type, given.side, given.at, wait_s=ANSWER_WITHIN_S, **keys)
+        live.made_ids.add(id)
         _give(director, id, given.orders)
-    return reply(DONE | {**answer, "entity": id, "undo": [request("units/remove", id=id)]})
+    return reply(done | {**answer, "entity": id})
 
 
 @router.post("/units/set")
 def change(live: Live, given: _Changes) -> Response:
-    changes, undoing = _keys(given), Undoing(live)
+    changes = _keys(given)
+    if given.places and len(given.places) != len(given.named):
+        raise UserError("Give one of the places for each of the ids.")
+    places = {id: {"at": at} for id, at in zip(given.named, given.places, strict=False)}
 
-    def act(director: "Director", id: str, wait_s: float) -> ActAnswer:
-        answer = director.change_unit(id, wait_s=wait_s, **changes)
+    def act(director: "Director", id: str) -> ActAnswer:
+        wait_s = ANSWER_WITHIN_S if given.orders else 0.0
+        answer = director.change_unit(id, wait_s=wait_s, **changes | places.get(id, {}))
         _give(director, id, given.orders)
         return answer
 
-    return _act_on_each(live, given, act, lambda unit: undoing.of_change(unit, changes))
+    return _act_on_each(live, given, act, takes_passengers="side" in changes and not places)
 
 
 @router.post("/units/remove")
 def remove(live: Live, given: _Units) -> Response:
-    undoing = Undoing(live)
-    carried = {each.id for id in given.ids for each in undoing.passengers_of(id)}
-    given = given.model_copy(update={"ids": tuple(id for id in given.ids if id not in carried)})
-
-    def act(director: "Director", id: str, wait_s: float) -> ActAnswer:
-        for passenger in reversed(
-            undoing.passengers_of(id)
-        ):  # Left to themselves, they would go a step later.
-            director.remove_unit(passenger.id, wait_s=wait_s)
-        return director.remove_unit(id, wait_s=wait_s)
-
-    return _act_on_each(live, given, act, undoing.of_removal)
+    return _act_on_each(
+        live, given, lambda director, id: director.remove_unit(id, 0.0), takes_passengers=True
+    )
 
 
 @router.post("/sides")
 def relate(live: Live, given: _Relation) -> Response:
-    live.moment(None)
-    game, pair = live.world().relations, (given.side, given.other)
-    was = "allied" if game.allied(*pair) else "hostile" if game.hostile(*pair) else "neutral"
-    with live.directing() as director:
-        director.set_relation(given.relation, *pair)
-    return reply(DONE | {"undo": [request("sides", relation=was, side=given.side, other=given.other)]})
+    with _changing(live) as (director, done):
+        director.set_relation(given.relation, given.side, given.other)
+    return reply(done)
 
 
 @router.get("/sides")
@@ -203,68 +217,55 @@ def relations(live: Live) -> Response:
 def zone(live: Live, given: _Zone) -> Response:
     live.moment(None)
     old = next((each for each in live.world().layers.get("zones", ()) if each.name == given.name), None)
-    undo = [request("zones", name=given.name)] if old is None else []
     keys = old.properties if old else {}
     rules = {"weapons": keys.get("weapons"), "mines": keys.get("mines_per_km")}
-    if old is not None and isinstance(outline := old.geometry, shapely.Polygon) and not outline.interiors:
-        points = shapely.get_coordinates(outline)[:-1].tolist()
-        undo = [request("zones", name=given.name, points=points, side=keys.get("side"), **rules)]
     rules |= given.model_dump(include=set(rules), exclude_unset=True)
-    with live.directing() as director:
+    with _changing(live) as (director, done):
         director.set_zone(given.name, given.points, side=given.side, **rules)
-    return reply(DONE | {"undo": undo})
+    return reply(done)
 
 
 @router.post("/weather")
 def weather(live: Live, given: _Weather) -> Response:
     keys = _keys(given)
-    with live.directing() as director:
+    with _changing(live) as (director, done):
         director.set_weather(**keys)
-    return reply(DONE | {"undo": []})
+    return reply(done)
 
 
-def _report(live: LiveSource, side: str, reports: list[PlainMap]) -> Response:
-    moment = live.moment(None)
-    sides = {*live.world().sides, *(each.side for each in moment.entities.descriptions)}
+def _report(live: LiveSource, side: str, reports: list[Contact]) -> Response:
+    sides = {*live.world().sides, *(each.side for each in live.moment(None).entities.descriptions)}
     if side not in sides:
         raise UserError(f"There is no side {side!r}. {suggest(side, sides)}")
-    held = {each.target for each in live.tracks(side, moment.time)}
-    with live.directing() as director:
-        for fields in reports:
-            director.emit(Contact(observer="Intelligence", side=side, **fields))
-    targets = {fields["target"] for fields in reports}
-    made = [each for each in live.tracks(side, live.moment(None).time) if each.target in targets]
-    undo = [
-        request("tracks/remove", side=side, track=each.number) for each in made if each.target not in held
-    ]
-    return reply(DONE | {"tracks": [each.number for each in made], "undo": undo})
+    with _changing(live) as (director, done):
+        for report in reports:
+            director.emit(report)
+    targets = {each.target for each in reports}
+    made = [each.number for each in live.tracks(side, live.moment(None).time) if each.target in targets]
+    return reply(done | {"tracks": made})
 
 
 @router.post("/tracks/reveal")
 def reveal(live: Live, given: _Revelation) -> Response:
     moment, reports = live.moment(None), []
-    for id in given.ids or (given.id or "",):
+    for id in given.named:
         if id not in moment.row_of:
             raise no_such_unit(None)
         unit = moment.entities[moment.row_of[id]]
         if unit.side in (live.world().friends(given.side) or ()):
             raise HTTPException(400, f"{given.side} sees {id} already.")
-        seen = unit.model_dump(include={"lon", "lat", "alt_m", "domain", "heading_deg", "speed_m_per_s"})
-        reports.append({"target": id, "target_kind": unit.kind, "target_side": unit.side, **seen})
+        reports.append(revelation(unit, given.side))
     return _report(live, given.side, reports)
 
 
 @router.post("/tracks")
 def plant(live: Live, given: _Plant) -> Response:
-    report = {"target": f"false-{new_id()}", "lon": given.at[0], "lat": given.at[1], "error_m": given.error_m}
-    identity = {"domain": given.domain, "target_kind": given.kind, "target_side": given.of_side}
-    return _report(live, given.side, [report | identity])
+    return _report(live, given.side, [FalseTrack(**given.model_dump()).report(f"false-{new_id()}")])
 
 
 @router.post("/tracks/remove")
 def drop_track(live: Live, given: _Track) -> Response:
     track = find_track(live, live.moment(None), given.side, given.track)
-    with live.directing() as director:
-        text = f"The umpire takes {track_name(track.number)} from {given.side}"
-        director.log(DROPPED, text, entity=track.target, holder=given.side)
-    return reply(DONE | {"undo": []})
+    with _changing(live) as (director, done):
+        director.drop_track(track.target, given.side)
+    return reply(done)

@@ -79,6 +79,7 @@ class LiveSource:
         self._moment: Moment | None = None
         self._samples: deque[ChartPoint] = deque(maxlen=_CHART_SAMPLES)
         self.run: int | None = None  # the one whose past it has; None while the hub is catching up
+        self.made_ids: set[str] = set()  # of units that the umpire has placed
         self._forget()
 
     def _forget(self) -> None:

@@ -241,7 +241,7 @@ def _give(live: LiveSource, request: Request, viewer: Viewer, given: _Given) -> 
         for each in takers
     ]
     sent = []
-    with live.directing() as director:
+    with live.directing() as director, director.as_one_change():
         for order in orders:
             try:
                 sent.append((order.entity, director.emit(order)))

@@ -1,23 +1,26 @@
 """Orders and the umpire's acts from a program: what `Director` and `Harness` share."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from ..common.errors import UserError
 from ..common.yaml_files import dotted, explain
-from ..model.acts import Act, AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation
+from ..model.acts import Act, AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation, Undo
 from ..model.fields import PlainMap, Position
 from ..model.forces import Changes, Force
 from ..model.injects import Inject, InjectEntry
 from ..model.interactions import Interaction, Order
-from ..model.messages.from_hub import ActAnswer, Sent
+from ..model.messages.from_hub import ActAnswer, Sent, UmpiresChange
 from ..model.messages.to_hub import LogEntry, encode_message
 from ..model.order_log import OrderEntry
 from ..model.orders import Repertoire
+from ..model.view.tracks import DROPPED
 from ..model.written_forces import ForceSpec
 from ..model.zones import Spell
 
@@ -37,6 +40,8 @@ def checked(model: type[ModelT], /, **fields: Any) -> ModelT:
 class Umpire(ABC):
     """A running game answers at its units' next steps. One that stands answers at once."""
 
+    _change: str | None = None
+
     @abstractmethod
     def _ask(self, command: str, **fields: Any) -> Any: ...
 
@@ -44,8 +49,29 @@ class Umpire(ABC):
     def _chances(self, wait_s: float) -> Iterator[None]:
         """Yield at least once, and again whenever the game may have moved on, for about so long."""
 
+    def _make(self, command: str, **fields: Any) -> Any:
+        """Give a command that an undo may take back."""
+        return self._ask(command, change=self._change, **fields)
+
     def _send(self, body: Interaction) -> Sent:
-        return self._ask("send", message=encode_message(None, body))
+        return self._make("send", message=encode_message(None, body))
+
+    @contextmanager
+    def as_one_change(self) -> Iterator[str]:
+        """Have one `undo` take back all the acts that are made meanwhile. Yield that change's id."""
+        outer, self._change = self._change, self._change or secrets.token_hex(6)
+        try:
+            yield self._change
+        finally:
+            self._change = outer
+
+    def changes(self) -> list[UmpiresChange]:
+        """Return those that can be undone, the last first."""
+        return list(self._ask("changes"))
+
+    def undo(self, change: str | None = None, wait_s: float = ANSWER_WITHIN_S) -> ActAnswer:
+        """Take back a change, or else the last. When that is done, the answer's ``reason`` says what it was."""
+        return self._act(checked(Undo, change=change), wait_s)
 
     def order(self, order: Order, wait_s: float = ANSWER_WITHIN_S) -> OrderEntry:
         """Give an order, and return it once it is answered, or is known to wait, or after ``wait_s``."""
@@ -113,13 +139,36 @@ class Umpire(ABC):
                 break
         if not sent["id"]:
             raise UserError(f"{sent.get('starting')} is still starting. Try again when it has joined.")
-        answer: ActAnswer = {"id": sent["id"], "state": "pending", "reason": ""}
-        for _ in self._chances(wait_s):
-            if (answer := self._ask("act", id=sent["id"]))["state"] != "pending":
-                break
+        [answer] = self._answers([{"id": sent["id"], "state": "pending", "reason": ""}], wait_s)
         if answer["state"] == "refused":
             raise UserError(answer["reason"])
         return answer
+
+    def _answers(self, answers: list[ActAnswer], wait_s: float) -> list[ActAnswer]:
+        for _ in self._chances(wait_s):
+            answers = [
+                self._ask("act", id=each["id"]) if each["state"] == "pending" else each for each in answers
+            ]
+            if all(each["state"] != "pending" for each in answers):
+                break
+        return answers
+
+    def act_on_each(
+        self, ids: Iterable[str], act: Callable[[str], ActAnswer], wait_s: float = ANSWER_WITHIN_S
+    ) -> dict[str, ActAnswer]:
+        """Make one change of an act on each unit, and then wait for them all. A refusal stops no other."""
+        answers: dict[str, ActAnswer] = {}
+        with self.as_one_change():
+            for id in ids:
+                try:
+                    answers[id] = act(id)
+                except UserError as error:
+                    answers[id] = {"id": "", "state": "refused", "reason": str(error)}
+        return dict(zip(answers, self._answers([*answers.values()], wait_s), strict=True))
+
+    def drop_track(self, target: str, side: str) -> None:
+        """Take any track of a unit, or a false one, off a side's map."""
+        self.log(DROPPED, f"The umpire takes the track of {target} from {side}", entity=target, holder=side)
 
     def set_relation(self, relation: str, side: str, other: str) -> None:
         """Make two sides ``hostile``, ``neutral`` or ``allied``."""
@@ -130,12 +179,12 @@ class Umpire(ABC):
         self, name: str, points: Sequence[Position] | None, side: str | None = None, **keys: Any
     ) -> None:
         """Draw a zone, in place of any with that name. With no points, delete it."""
-        self._ask("zone", name=name, zone=points and {"points": points, "side": side, **keys})
+        self._make("zone", name=name, zone=points and {"points": points, "side": side, **keys})
         next(self._chances(0.0))
 
     def set_weather(self, **keys: Any) -> None:
         """Add a spell, written as in a scenario. It starts now, unless it is ``at`` a later time."""
-        self._ask("weather", spell=checked(Spell, **keys).model_dump(by_alias=True))
+        self._make("weather", spell=checked(Spell, **keys).model_dump(by_alias=True))
         next(self._chances(0.0))
 
     def injects(self) -> list[InjectEntry]:
@@ -202,5 +251,5 @@ class Umpire(ABC):
         **data: Any,
     ) -> None:
         """Record an event, which no federate receives. The players of ``side`` see its text."""
-        self._ask("log", event=LogEntry(kind, text, side, entity, lon, lat, data), source=source)
+        self._make("log", event=LogEntry(kind, text, side, entity, lon, lat, data), source=source)
         next(self._chances(0.0))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from ..bus.space import Item
 from ..bus.templates import EncodedTemplate
@@ -58,6 +58,22 @@ class SavedOpenOrder(TypedDict):
     waits_for: str | None
 
 
+class KeptOrder(SavedOpenOrder):
+    """An open order, as it stood before one of the umpire's acts."""
+
+    state: str
+    reason: str
+
+
+class SavedUndoing(TypedDict):
+    changes: Sequence[tuple[str, Sequence[PlainMap]]]  # each one's id and deeds, oldest first
+    queue: Sequence[PlainMap]
+    under_way: Sequence[PlainMap]
+    refusals: Sequence[str]
+    serial: int
+    since_us: int
+
+
 class SavedOrders(TypedDict):
     entries: Sequence[OrderEntry]
     open: Sequence[SavedOpenOrder]
@@ -80,6 +96,7 @@ class SavedCommit(TypedDict):
     outside: bool
     layers: EncodedLayers | None
     urgent: bool
+    change: NotRequired[str | None]
 
 
 class SavedMember(TypedDict):
@@ -156,6 +173,7 @@ class SavedHub(TypedDict):
     umpired_zones: dict[str, tuple[bytes, PlainMap] | None]
     entries: int | None  # how many the record of inputs had, if it was kept
     sides: dict[str, PlainMap] | None  # as on the wire, if the umpire has changed them
+    undoing: NotRequired[SavedUndoing]
 
 
 class SavedGame(NamedTuple):

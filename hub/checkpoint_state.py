@@ -56,6 +56,7 @@ def capture(
         "entries": state.log.entries if state.log.is_kept else None,
         "orders": state.orders.save(),
         "injects": state.injects.save(),
+        "undoing": state.undoing.save(),
         "sides": encode_sides(state.game.sides) if state.sides_are_edited else None,
         "direction": pace.save_direction(),
     }
@@ -77,6 +78,8 @@ def restore(
         state.orders.restore(saved["orders"])
     if saved["injects"]:
         state.injects.restore(saved["injects"])
+    if "undoing" in saved:
+        state.undoing.restore(saved["undoing"])
     if saved["sides"]:
         state.adopt_sides(decode_sides(saved["sides"]))
     for display in saved["displays"]:
@@ -111,6 +114,7 @@ def save_commit(commit: StampedCommit, numbering: int) -> SavedCommit:
         "outside": commit.outside,
         "layers": commit.layers,
         "urgent": commit.is_urgent,
+        "change": commit.change,
     }
 
 
@@ -120,6 +124,7 @@ def restore_commit(saved: SavedCommit, options: HubOptions, numbering: Numbering
     commit.taken_ids, commit.is_arrival = saved["taken_ids"], saved["arrival"]
     commit.departure = saved["departure"] and Departure(*saved["departure"])
     commit.outside, commit.layers, commit.is_urgent = saved["outside"], saved["layers"], saved["urgent"]
+    commit.change = saved.get("change")
     return commit
 
 

@@ -50,6 +50,7 @@ class StampedCommit:
     outside: bool = False  # It is no federate's. Its tuples are in the space already; only the watches wait.
     layers: EncodedLayers | None = None
     is_urgent: bool = False  # The owners of units that it writes to are not to wait for the clock to run.
+    change: str | None = None  # It can be undone, with all that have this id. If that is empty, by itself.
 
 
 def read_commit(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..common.errors import UserError, suggest
 from ..common.times import format_duration, parse_duration, parse_rate, to_s, to_us
-from ..model.acts import Act, AddUnit, CancelOrder, SetRelation
+from ..model.acts import Act, AddUnit, CancelOrder, SetRelation, Undo
 from ..model.game import encode_game
 from ..model.injects import EDITED
 from ..model.interactions import Contact, Order
@@ -72,6 +72,12 @@ class Directing:
 
     def check(self, command: Command, now_s: float) -> Directive:
         """Raise for a director's mistake, and change nothing."""
+        directive = self._check(command, now_s)
+        if isinstance(command, commands.Changing) and isinstance(directive.action, StampedCommit):
+            directive.action.change = command.change or ""
+        return directive
+
+    def _check(self, command: Command, now_s: float) -> Directive:
         match command:
             case commands.SetRate():
                 return Directive(
@@ -131,6 +137,8 @@ class Directing:
         body = self._umpiring.complete(body, time_us)
         if isinstance(body, Summons):
             return body
+        if isinstance(body, Undo) and all(each.change is None for each in self._ordering.held()):
+            self._state.undoing.find(body.change)
         for name in to or ():
             if routing.resolve([name], self._roster.members, entities, time_us):
                 continue
@@ -244,6 +252,8 @@ class Directing:
                 result = repertoire and repertoire.model_dump() | {
                     "whole": None if taker == action.entity else taker
                 }
+            case commands.GetChanges():
+                result = state.undoing.listed()
             case commands.GetAct(id=id):
                 result = state.act_answers.get(id, {"id": id, "state": "pending", "reason": ""})
             case commands.Drop():

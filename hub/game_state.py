@@ -12,6 +12,7 @@ from ..model.acts import (
     ChangeUnit,
     RemoveUnit,
     SetRelation,
+    Undo,
 )
 from ..model.events import Event
 from ..model.game import EncodedLayers, Game, Side, decode_layers, encode_sides
@@ -33,11 +34,13 @@ from .members import Member
 from .options import DIRECTOR, HUB, SCRIPT, HubOptions
 from .order_book import OrderBook
 from .pace import Pace
+from .passengers import with_passengers
 from .roster import Roster
 from .scores import Scores
 from .tempo import Trigger
 from .tuple_service import TupleService
 from .umpired_zones import UmpiredZones
+from .undoing import Undoing
 from .zones import ZoneWatch
 
 _WARNINGS_PER_COMMIT = 10
@@ -67,6 +70,7 @@ class GameState:
         self.run: int | None = 0  # its number in the store; None while the record is played again
         self.orders = OrderBook(self.entities, roster.members, self.note)
         self.injects = InjectBook(game, self.entities, self.note)
+        self.undoing = Undoing(game, self.entities, self.orders, roster.members, self.note)
         self.act_answers: dict[str, ActAnswer] = {}  # the latest
         self.sides_are_edited = False
         self.feed = Feed()
@@ -105,12 +109,15 @@ class GameState:
             self.orders.log.note(event)
         elif event.kind in (ACT_DONE, ACT_REFUSED) and isinstance(id := event.data.get("act"), str):
             state = "done" if event.kind == ACT_DONE else "refused"
-            self.act_answers[id] = {"id": id, "state": state, "reason": "" if state == "done" else event.text}
+            reason = str(event.data.get("reason", "")) if state == "done" else event.text
+            self.act_answers[id] = {"id": id, "state": state, "reason": reason}
             if len(self.act_answers) > _KEPT_ANSWERS:
                 del self.act_answers[next(iter(self.act_answers))]
         self._outbox.record(event if recorded else Notice(event.time_us, event))
         if recorded:
             self.injects.hear(event)
+            if self.undoing.is_busy and event.kind in (ACT_DONE, ACT_REFUSED):
+                self.undoing.hear(event, str(event.data.get("act")))
         if self._pace.tempo.rules and event.kind != "tempo":
             self._change_tempo(
                 event.time_us, self._pace.tempo.notice(routing.as_trigger(event, self.entities))
@@ -130,18 +137,29 @@ class GameState:
 
     def apply(self, commit: StampedCommit, floor_us: int) -> None:
         """No commit still to come is stamped before ``floor_us``."""
+        self._apply(commit, floor_us)
+        if self.undoing.is_busy:
+            for inverse in self.undoing.commits_due(commit.time_us):
+                self._apply(inverse, floor_us)
+
+    def _apply(self, commit: StampedCommit, floor_us: int) -> None:
         time_us, source, contents = commit.time_us, commit.source, commit.contents
         member = None if commit.outside else self._members.get(source)
         if member and commit.is_arrival:
             member.enter_play()
             self.announce(time_us, "joined", f"{source} joins", federate=source)
+        messages = commit.messages
+        if source == DIRECTOR:
+            messages = list(with_passengers(messages, self.entities))
+        if commit.change is not None or self.undoing.is_busy:
+            self.undoing.foresee(commit, messages)
         mail: Mail = {}
         change = self._change_entities(commit, floor_us, mail)
         for kind, text, side, entity, lon, lat, data in contents.events:
             self.orders.hear(Event(time_us, kind.lower(), source, side, entity, lon, lat, text, data))
         if self.orders.dispatches:
             self._post_orders(mail, time_us)
-        for message in commit.messages:
+        for message in messages:
             self._take_message(commit, change, mail, message)
         if commit.taken_ids or commit.batches or commit.watches:
             self._exchange_tuples(commit, member, mail)
@@ -155,8 +173,10 @@ class GameState:
         if member and contents.reach:
             member.redeclare(contents.reach)
             self.entities.version += 1  # so that reach is looked at again
-            if update := member.interest.widen(contents.reach.domains, self.entities.picture, time_us):
-                self._roster.deliver(member, time_us, update)
+            for stamp_us, update in member.interest.widen(
+                contents.reach.domains, self.entities.picture, floor_us
+            ):
+                self._roster.deliver(member, stamp_us, update)
         if contents.panels or contents.overlays:
             self._show(commit)
         self.scores.add(contents.counts)
@@ -236,8 +256,10 @@ class GameState:
                 body = body.model_copy(update={"points": ((target.lon, target.lat),)})
             self.orders.take(time_us, source, to, body)
             self._post_orders(mail, time_us)
+        elif isinstance(body, Undo):
+            self.undoing.begin(time_us, body)
         elif isinstance(body, Act):
-            self._act(commit, change, mail, body)
+            self._act(commit, change, mail, body, to)
         elif isinstance(body, CancelOrder):
             self.orders.cancel(time_us, body.order)
         elif isinstance(body, SetRelation):
@@ -285,16 +307,22 @@ class GameState:
             self._post_orders(mail, time_us)
             self._broadcast(Change(time_us), mail)
 
-    def _act(self, commit: StampedCommit, change: Change, mail: Mail, act: Act) -> None:
+    def _act(
+        self, commit: StampedCommit, change: Change, mail: Mail, act: Act, to: tuple[str, ...] | None
+    ) -> None:
         """Pass an act to the unit's owner. The hub itself looks after a unit whose owner has left."""
         time_us = commit.time_us
         event = routing.as_event(time_us, commit.source, None, act.event_kind, act, self.entities)
         self.note(event)
         slot = self.entities.picture.slot_of.get(id := event.entity or "")
         is_new = isinstance(act, AddUnit)
-        owner = self._members.get((act.force.federate if is_new else self.entities.owner_of(id)) or "")
+        # An undo names the federate, for a unit that may be yet to start.
+        named = to[0] if to and isinstance(act, RemoveUnit) else None
+        owner = self._members.get(
+            (act.force.federate if is_new else self.entities.owner_of(id) or named) or ""
+        )
         kind, text = ACT_DONE, f"{self.entities.label(id)} is as the umpire asked"
-        if is_new != (slot is None):
+        if is_new != (slot is None) and not named:
             kind, text = ACT_REFUSED, f"The id {id!r} is in use." if is_new else f"{id} has gone."
         elif owner and owner.declared.plays and owner.gets_mail(time_us):
             mail.setdefault(owner, []).append(Incoming(commit.source, (id,), act.event_kind, event.data))

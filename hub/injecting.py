@@ -5,11 +5,11 @@ from typing import Any
 
 from ..common.errors import UserError
 from ..common.times import to_s
-from ..model.acts import Act, AddUnit, ChangeUnit, RemoveUnit, SetRelation
+from ..model.acts import Act, AddUnit, ChangeUnit, RemoveUnit, SetRelation, revelation
 from ..model.entities import MUNITION_KINDS
 from ..model.forces import Changes
 from ..model.injects import FIRED, RELATIONS, Inject
-from ..model.interactions import Contact, Interaction, Order
+from ..model.interactions import Interaction, Order
 from ..model.messages.to_hub import Commit, LogEntry, encode_message
 from ..model.view.correspondence import MESSAGE, Message
 from ..model.view.tracks import DROPPED
@@ -22,7 +22,6 @@ from .options import DIRECTOR, HubOptions
 from .roster import Roster
 from .umpiring import Summons, Umpiring
 
-_OBSERVER = "Intelligence"
 _SUMMARY_LENGTH = 300
 Deed = Interaction | Commit | StampedCommit
 
@@ -112,26 +111,10 @@ class Injecting:
             case "remove":
                 yield from (RemoveUnit(entity=id) for id in self._units(given))
             case "reveal":
-                for unit in (self._entities.entity_at(id, time_us) for id in self._units(given.entity)):
-                    seen = unit.model_dump(
-                        include={"lon", "lat", "alt_m", "domain", "heading_deg", "speed_m_per_s"}
-                    )
-                    identity = {"target": unit.id, "target_kind": unit.kind, "target_side": unit.side}
-                    yield Contact.model_validate(
-                        {"observer": _OBSERVER, "side": given.side} | seen | identity
-                    )
+                for id in self._units(given.entity):
+                    yield revelation(self._entities.entity_at(id, time_us), given.side)
             case "plant":
-                yield Contact(
-                    observer=_OBSERVER,
-                    side=given.side,
-                    target=f"false-{planned.id[:170]}-{planned.acts_done}",
-                    lon=given.at[0],
-                    lat=given.at[1],
-                    error_m=given.error_m,
-                    domain=given.domain,
-                    target_kind=given.kind,
-                    target_side=given.of_side,
-                )
+                yield given.report(f"false-{planned.id[:170]}-{planned.acts_done}")
             case "hide":
                 for id in self._units(given.entity):
                     text = f"The umpire takes the track of {id} from {given.side}"

@@ -2,22 +2,23 @@
 
 import heapq
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ..common.settings import fold_key
 from ..common.times import format_duration, to_s, to_us
 from ..model import order_log
 from ..model.events import Event
+from ..model.fields import PlainMap
 from ..model.interactions import Order
 from ..model.messages.commands import GetOrders
 from ..model.messages.from_hub import Orders
 from ..model.messages.to_hub import Declaration
 from ..model.order_log import OPEN_STATES, OrderLog
 from ..model.orders import OrderKind, Repertoire, describe_order, fault_in, refusal_text
-from .checkpoint_format import SavedOrders
+from .checkpoint_format import KeptOrder, SavedOpenOrder, SavedOrders
 from .entities import EntityTable
 from .members import Member
 from .options import DIRECTOR, HUB, SCRIPT
@@ -51,6 +52,22 @@ class _Open:
     def charge(self) -> tuple[str, str | None]:
         """Return the unit, and what about it the order decides."""
         return self.order.entity, self.kind and self.kind.aspect
+
+    def save(self) -> SavedOpenOrder:
+        return {
+            "order": self.order.model_dump(exclude_defaults=True),
+            "sender": self.sender,
+            "kind": self.kind and self.kind.model_dump(exclude_defaults=True),
+            "sent": self.is_sent,
+            "waits_for": self.waits_for,
+        }
+
+    @classmethod
+    def restore(cls, saved: SavedOpenOrder) -> Self:
+        kind = OrderKind(**saved["kind"]) if saved["kind"] else None
+        return cls(
+            Order.model_validate(saved["order"]), saved["sender"], kind, saved["sent"], saved["waits_for"]
+        )
 
 
 class OrderBook:
@@ -233,6 +250,53 @@ class OrderBook:
         self._close_all(time_us, entity, why)
         self.repertoires.pop(entity, None)
 
+    def open_for(self, entity: str) -> list[KeptOrder]:
+        entries = self.log.entries
+        return [
+            {**held.save(), "state": entries[id]["state"], "reason": entries[id]["reason"]}
+            for id, held in self._open.get(entity, {}).items()
+        ]
+
+    def is_superseded(self, kept: KeptOrder) -> bool:
+        entry = self.log.entries.get(kept["order"]["id"])
+        return entry is not None and entry["state"] == "superseded"
+
+    def reopen(
+        self,
+        time_us: int,
+        entity: str,
+        kept: Sequence[KeptOrder],
+        is_remembered: bool,
+        route: PlainMap | None,
+    ) -> None:
+        """Give a unit the orders that it had, and no others.
+
+        A task, speed or rule that ``is_remembered`` by the owner is not sent again. Otherwise a task goes with
+        what was left of its ``route``.
+        """
+        ids = {each["order"]["id"] for each in kept}
+        for held in reversed([each for each in self._open.get(entity, {}).values() if each.id not in ids]):
+            self._close(time_us, held, order_log.SUPERSEDED, "the umpire changed the unit")
+        for each in filter(self.is_superseded, kept):
+            held, was_accepted = _Open.restore(each), each["state"] == "accepted"
+            goes_on = is_remembered and was_accepted and held.charge[1] is not None
+            self._closed.remove(held.id)
+            self._open.setdefault(entity, {})[held.id] = held
+            text, side = (
+                f"{self._entities.label(entity)} has order {held.id} again",
+                self.log.entries[held.id]["side"],
+            )
+            data = {"order": held.id, "state": "accepted" if goes_on else "pending", "reason": each["reason"]}
+            self._note(Event(time_us, order_log.RESTORED, HUB, side, entity, None, None, text, data))
+            if was_accepted and route and route["action"] == held.order.action:
+                held.order = held.order.model_copy(update=route)
+            if goes_on or held.waits_for:
+                continue
+            if to_us(held.order.at or 0) > time_us:
+                self._hold_for_its_time(held)
+            else:
+                self._send(time_us, held)
+
     def give_up_on(self, time_us: int, owner: str) -> None:
         """Refuse what was sent to a federate that has left without answering it."""
         for entity in [each for each in self._open if self._entities.owner_of(each) == owner]:
@@ -314,17 +378,7 @@ class OrderBook:
             declared.setdefault(id(repertoire), ([], repertoire))[0].append(entity)
         return {
             "entries": list(self.log.entries.values()),
-            "open": [
-                {
-                    "order": held.order.model_dump(exclude_defaults=True),
-                    "sender": held.sender,
-                    "kind": held.kind and held.kind.model_dump(exclude_defaults=True),
-                    "sent": held.is_sent,
-                    "waits_for": held.waits_for,
-                }
-                for of_entity in self._open.values()
-                for held in of_entity.values()
-            ],
+            "open": [held.save() for of_entity in self._open.values() for held in of_entity.values()],
             "timed": self._timed,
             "closed": list(self._closed),
             "forgotten": self._forgotten,
@@ -335,13 +389,8 @@ class OrderBook:
 
     def restore(self, saved: SavedOrders) -> None:
         self.log.entries = {each["id"]: each for each in saved["entries"]}
-        for each in saved["open"]:
-            order, kind = (
-                Order.model_validate(each["order"]),
-                OrderKind(**each["kind"]) if each["kind"] else None,
-            )
-            held = _Open(order, each["sender"], kind, each["sent"], each["waits_for"])
-            self._open.setdefault(order.entity, {})[held.id] = held
+        for held in map(_Open.restore, saved["open"]):
+            self._open.setdefault(held.order.entity, {})[held.id] = held
         self._timed, self._closed = list(saved["timed"]), deque(saved["closed"])
         self._forgotten, self._serials = saved["forgotten"], Counter(saved["serials"])
         self._commanded = dict.fromkeys(saved["commanded"])

@@ -101,6 +101,9 @@ def as_read_by(recipient: Member, letter: Incoming) -> Incoming:
 
 def describe_act(act: Act, entities: EntityTable) -> tuple[str, str]:
     """Return the entity that an act is about, and a line for the director."""
+    if act.before:
+        id = act.force.id if isinstance(act, AddUnit) else getattr(act, "entity", "")
+        return id, f"The umpire puts {entities.label(id)} back as it was"
     if isinstance(act, AddUnit):
         force = act.force
         place = format_position(force.at or (0, 0))
@@ -113,7 +116,7 @@ def describe_act(act: Act, entities: EntityTable) -> tuple[str, str]:
         values = ", ".join(
             f"{key} {format_position(each) if key == 'at' else each}" for key, each in given.items()
         )
-        return act.entity, f"The umpire sets {entities.label(act.entity)}: {values}"
+        return act.entity, f"The umpire sets {entities.label(act.entity)}: {values or 'as its carrier'}"
     assert isinstance(act, RemoveUnit)
     return act.entity, f"The umpire removes {entities.label(act.entity)}"
 

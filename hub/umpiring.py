@@ -1,17 +1,17 @@
 """Checks the director's orders and the umpire's acts against the game, and completes them. It changes nothing."""
 
 from collections.abc import Collection
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from ..common.errors import UserError, suggest
 from ..common.times import format_duration, to_s
 from ..model import weather
-from ..model.acts import AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation
+from ..model.acts import INTELLIGENCE, AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation
 from ..model.catalogue import UnitType, find_type
 from ..model.frames import Description
 from ..model.game import Feature, encode_layers
-from ..model.interactions import Order
+from ..model.interactions import Contact, Order
 from ..model.messages.to_hub import Commit, LogEntry
 from ..model.zones import Spell, Zone
 from .commits import StampedCommit, read_commit
@@ -51,6 +51,8 @@ class Umpiring:
                 unit = self.entity(body.entity)
                 self._check_can_be_asked(unit, "remove", hub_can=True)
                 return body.model_copy(update={"entity": unit.id})
+            case Contact():
+                return self._report(body)
             case CancelOrder() if not self._state.orders.is_held(body.order):
                 raise UserError(
                     f"No order {body.order!r} is waiting to start. To end one that has started, order stop or resume."
@@ -87,6 +89,16 @@ class Umpiring:
         # A target that comes with its place is a side's track, and may be gone without that side knowing.
         target = order.target and (order.target if order.points else self.entity(order.target).id)
         return order.model_copy(update={"entity": self.entity(order.entity).id, "target": target})
+
+    def _report(self, report: Contact) -> Contact:
+        side, unit = self._side(report.side), self._entities.description_of(report.target)
+        if (
+            report.observer == INTELLIGENCE
+            and unit
+            and unit.side in (side, *self._state.game.allies_of(side))
+        ):
+            raise UserError(f"{side} sees {unit.id} already.")
+        return report.model_copy(update={"side": side})
 
     def _side(self, name: str, among: Collection[str] | None = None) -> str:
         listed = self._state.game.sides
@@ -216,9 +228,9 @@ class Umpiring:
         if spell.until_s is not None and spell.until_s <= time_s:
             raise UserError(f"It is already T+{format_duration(time_s)}. Give a later end.")
         spells = game.features(weather.LAYER)
-        added = spell.model_copy(update={"from_s": max(spell.from_s, time_s // 1)}).feature(
-            len(spells) + 1, game.area
-        )
+        taken = {each.name for each in spells}  # An undo may have left a gap.
+        number = next(each for each in count(len(spells) + 1) if f"weather {each}" not in taken)
+        added = spell.model_copy(update={"from_s": max(spell.from_s, time_s // 1)}).feature(number, game.area)
         return self._layer_edit(weather.LAYER, [*spells, added], "The umpire changes the weather", time_us)
 
     def _layer_edit(self, layer: str, features: list[Feature], text: str, time_us: int) -> StampedCommit:

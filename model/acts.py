@@ -1,17 +1,22 @@
 """What only the umpire may do. An act is answered by an event, ``act_done`` or ``act_refused``, that has its id."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from .catalogue import UnitType
-from .fields import Name
+from .entities import Entity
+from .fields import Name, PlainMap
 from .forces import Changes, Force
-from .interactions import Interaction
+from .frames import Description
+from .interactions import Contact, Interaction
 
 ACT_DONE, ACT_REFUSED = "act_done", "act_refused"
+INTELLIGENCE = "Intelligence"  # the observer in the umpire's contact reports
 
 
 class Act(Interaction):
     id: Name | None = None  # The hub gives it.
+    before: PlainMap | None = None  # In an undo, the whole unit, as its owner's ``act_done`` gave it.
 
 
 class AddUnit(Act):
@@ -34,6 +39,28 @@ class RemoveUnit(Act):
 ACTS: dict[str, type[Act]] = {act.event_kind: act for act in (AddUnit, ChangeUnit, RemoveUnit)}
 
 
+class Undo(Act):
+    """Takes back one of the umpire's changes, or else the last. The hub answers it."""
+
+    event_kind = "undo"
+    change: Name | None = None
+
+
+def revelation(unit: Entity, side: str) -> Contact:
+    """Return the report that tells a side all about a unit."""
+    seen = unit.model_dump(include={"lon", "lat", "alt_m", "domain", "heading_deg", "speed_m_per_s"})
+    return Contact(
+        observer=INTELLIGENCE, side=side, target=unit.id, target_kind=unit.kind, target_side=unit.side, **seen
+    )
+
+
+def less_passengers(ids: Sequence[str], everyone: Iterable[Description]) -> list[str]:
+    """Leave out those that are aboard another of them, and so go wherever that goes."""
+    chosen = set(ids)
+    carried = {each.id for each in everyone if str(each.attributes.get("aboard")) in chosen}
+    return [id for id in ids if id not in carried]
+
+
 class CancelOrder(Interaction):
     """Takes back an order that has not yet started. It goes no further than the hub."""
 
@@ -51,5 +78,5 @@ class SetRelation(Interaction):
 
 
 DIRECTORS_OWN: dict[str, type[Interaction]] = {
-    each.event_kind: each for each in (*ACTS.values(), CancelOrder, SetRelation)
+    each.event_kind: each for each in (*ACTS.values(), Undo, CancelOrder, SetRelation)
 }

@@ -10,9 +10,11 @@ from ..common.errors import UserError
 from ..common.quantities import Distance, Duration, as_validator
 from ..common.settings import Section, Several, fold_key
 from ..common.times import format_duration, parse_time, write_duration
+from .acts import INTELLIGENCE
 from .entities import Domain
 from .fields import Model, Name, PlainMap, Position
 from .forces import Changes, Task
+from .interactions import Contact
 from .tempo_rules import ZONE_ENTRY
 from .words import format_position, with_article
 from .written_forces import ForceSpec
@@ -72,6 +74,13 @@ class FalseTrack(Section):
     kind: Name | None = None
     of_side: Name | None = None
     error_m: Distance = Field(default=0.0, alias="error", ge=0)
+
+    def report(self, target: str) -> Contact:
+        identity = {"domain": self.domain, "target_kind": self.kind, "target_side": self.of_side}
+        place = {"lon": self.at[0], "lat": self.at[1], "error_m": self.error_m}
+        return Contact.model_validate(
+            {"observer": INTELLIGENCE, "side": self.side, "target": target} | place | identity
+        )
 
 
 def _acts() -> Any:

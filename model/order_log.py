@@ -10,6 +10,7 @@ from .fields import PlainMap, Position
 ORDER = "order"
 ACCEPTED, REFUSED, DONE, SUPERSEDED = "order_accepted", "order_refused", "order_done", "order_superseded"
 SUSPENDED, RESUMED = "order_suspended", "order_resumed"
+RESTORED = "order_restored"  # The umpire has undone what superseded it.
 
 OrderState = Literal["pending", "accepted", "refused", "done", "superseded"]
 OPEN_STATES = ("pending", "accepted")
@@ -21,7 +22,7 @@ _STATE_AFTER: dict[str, OrderState] = {
     DONE: "done",
     SUPERSEDED: "superseded",
 }
-ORDER_EVENTS = frozenset({ORDER, *_STATE_AFTER})
+ORDER_EVENTS = frozenset({ORDER, RESTORED, *_STATE_AFTER})
 
 
 class OrderEntry(TypedDict):
@@ -52,6 +53,10 @@ class OrderLog:
         if event.kind == ORDER:
             return self._open(event) if isinstance(data.get("id"), str) and "text" in data else None
         entry = self.entries.get(id) if isinstance(id := data.get("order"), str) else None
+        if entry and event.kind == RESTORED and entry["state"] == "superseded":
+            state = "accepted" if data.get("state") == "accepted" else "pending"
+            entry.update({"state": state, "reason": str(data.get("reason", "")), "changed": time})
+            return entry
         if entry is None or entry["state"] not in OPEN_STATES or event.kind not in _STATE_AFTER:
             return None
         reason = data.get("reason", event.text if event.kind == REFUSED else "")

@@ -1,8 +1,6 @@
 """Answers the console as a `Director` would, from a draft. So the desk's routes and page edit a file."""
 
-import math
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -32,7 +30,6 @@ from ...scenarios.inject_sheets import read_sheet_file
 from ...scenarios.overrides import value_at
 from . import posing
 
-_ONE_GESTURE_S = 0.6  # The page moves a selection one unit at a time.
 _DONE: ActAnswer = {"id": "edit", "state": "done", "reason": ""}
 SETTINGS = ("name", "description", "start", "until", "rate", "turns", "area")
 
@@ -44,7 +41,7 @@ class StandIn(Umpire):
         self.revision = 0
         self._sketched: tuple[object, object, Sketch] | None = None
         self._given: tuple[str, Order] | None = None
-        self._gesture: tuple[str, set[str], float] = ("", set(), -math.inf)
+        self._last_change: str | None = None
 
     def _ask(self, command: str, **fields: Any) -> Any:
         raise UserError("That needs a running game. Press Play, or plan it as an inject.")
@@ -76,30 +73,23 @@ class StandIn(Umpire):
             return self._sketched[2]
 
     @contextmanager
-    def changing(self, gesture: str = "", id: str = "") -> Iterator[PlainMap]:
-        """The same act on one unit after another is undone as one."""
+    def changing(self) -> Iterator[PlainMap]:
         with self.lock:
-            last, ids, at_s = self._gesture
-            goes_on = (
-                bool(gesture)
-                and gesture == last
-                and id not in ids
-                and time.monotonic() - at_s < _ONE_GESTURE_S
-            )
             self.draft.follow_file()
             before = self.draft.data
-            with self.draft.changing(goes_on) as data:
+            with self.draft.changing(
+                with_last=bool(self._change) and self._change == self._last_change
+            ) as data:
                 yield data
             if self.draft.data is not before:
-                self._gesture, self._given = (
-                    (gesture, {id, *(ids if goes_on else ())}, time.monotonic()),
-                    None,
-                )
+                self._last_change, self._given = self._change, None
 
-    def undo(self) -> None:
+    def undo(self, change: str | None = None, wait_s: float = 0.0) -> ActAnswer:
+        """A draft goes back one change at a time."""
         with self.lock:
             self.draft.undo()
-            self._gesture, self._given = ("", set(), -math.inf), None
+            self._last_change = self._given = None
+        return _DONE
 
     def check(self) -> Checked:
         """It may take seconds, and the draft may change meanwhile."""
@@ -167,7 +157,7 @@ class StandIn(Umpire):
         if "id" in given:
             raise UserError("A unit's id cannot change. Give it a name.")
         force = checked(Force, id=id, **{key: each for key, each in given.items() if each not in (None, "")})
-        with self.changing("change", id) as data:
+        with self.changing() as data:
             changes.change_force(data, self.sketch, id, given | ({"at": force.at} if force.at else {}))
             self._check_still_shown(data, id)
         return _DONE
@@ -178,7 +168,7 @@ class StandIn(Umpire):
             raise UserError(f"{id}: {lost}")
 
     def remove_unit(self, id: str, wait_s: float = 0.0) -> ActAnswer:
-        with self.changing("remove", id) as data:
+        with self.changing() as data:
             changes.remove_force(data, self.sketch, id)
         return _DONE
 
@@ -199,7 +189,7 @@ class StandIn(Umpire):
         if repertoire and (why := fault_in(order, repertoire, domain)):
             raise UserError(f"{order.entity} cannot obey: {why}")
         with self.lock:
-            with self.changing("order", order.entity) as data:
+            with self.changing() as data:
                 is_scripted = changes.give_order(data, self.sketch, order)
             if is_scripted:
                 return [*posing.scripted_orders(self.sketch)][-1]

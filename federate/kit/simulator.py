@@ -123,7 +123,7 @@ class UnitSimulator(Umpiring):
         self._tell_of_losses_seen(step)
         is_asking = step.time // ASK_EVERY_S > self._time_s // ASK_EVERY_S
         has_rules = bool(self._ledger.around.ruled_zones)
-        has_weather = bool(self.game.features(weather.LAYER))
+        has_weather = weather.LAYER in self.game.layers  # An undo may have left it empty.
         for id in list(self.units if has_rules or has_weather else self._ledger.tended):
             if (unit := self.units.get(id)) is None or unit.health <= 0:
                 continue

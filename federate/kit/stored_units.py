@@ -6,6 +6,7 @@ from typing import Any
 from ...model.catalogue import UnitType
 from ...model.fields import PlainMap
 from ...model.forces import ENGAGEMENTS, Engagement, Force
+from ...model.frames import COLUMNS
 from ...model.interactions import Order
 from .unit import HOLD, Unit
 
@@ -64,6 +65,15 @@ def record_of(unit: Unit) -> PlainMap:
         "broken_off": (unit.broken_off, None),
     }
     return record | {key: value for key, (value, default) in usual.items() if value != default}
+
+
+def memento_of(unit: Unit) -> PlainMap:
+    """Return all that would put it back as it is, with its stores exact."""
+    stores = {name: (unit.stores[name], full) for name, full in unit.type.stores.items()}
+    labels = {"id": unit.id, "side": unit.side, "kind": unit.type.kind, "domain": unit.domain}
+    state = {name: getattr(unit, name) for name in COLUMNS if hasattr(unit, name)}
+    attributes = attributes_of(unit) | ({"stores": stores} if stores else {})
+    return {"entity": labels | state | {"attributes": attributes}, "record": record_of(unit)}
 
 
 def force_of(id: str, side: str, attributes: PlainMap, record: PlainMap) -> Force:

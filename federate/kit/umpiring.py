@@ -3,10 +3,12 @@
 from ...model.acts import ACT_DONE, ACT_REFUSED, Act, AddUnit, ChangeUnit, RemoveUnit
 from ...model.catalogue import UnitType
 from ...model.entities import Entity
+from ...model.fields import PlainMap
 from ...model.forces import Changes, Force
 from ..step import Step
 from .hooks import check_can_leave_a_carrier, check_shares
 from .sorties import Sorties
+from .stored_units import memento_of
 from .tasking import assign
 from .unit import Refusal, Unit
 
@@ -15,10 +17,16 @@ class Umpiring(Sorties):
     def _take_act(self, step: Step, act: Act) -> None:
         id = act.force.id if isinstance(act, AddUnit) else getattr(act, "entity", "")
         unit = self.units.get(id)
-        name = unit.name if unit else id
+        name, before = unit.name if unit else id, unit and memento_of(unit)
         try:
-            if isinstance(act, AddUnit):
+            if act.before:
+                self._put_back(step, unit, act.before)
+            elif isinstance(act, AddUnit):
                 self._add_for_umpire(step, act.force, act.type or self.types[act.force.type or ""])
+            elif (
+                isinstance(act, RemoveUnit) and unit is None and any(each.id == id for each in self._waiting)
+            ):
+                self._waiting = [each for each in self._waiting if each.id != id]
             elif unit is None:
                 raise Refusal("it is not a unit, or has gone")
             elif isinstance(act, RemoveUnit):
@@ -31,7 +39,21 @@ class Umpiring(Sorties):
             why = str(refusal) + ("" if str(refusal).endswith((".", "?")) else ".")
             step.log(ACT_REFUSED, f"{name} cannot be {verb}: {why}", entity=id, act=act.id)
         else:
-            step.log(ACT_DONE, f"{name} is as the umpire asked", entity=id, act=act.id)
+            step.log(ACT_DONE, f"{name} is as the umpire asked", entity=id, act=act.id, before=before)
+
+    def _put_back(self, step: Step, unit: Unit | None, memento: PlainMap) -> None:
+        """Make a unit afresh as a restart would, in place of what it has become."""
+        was = Entity.model_validate(memento["entity"])
+        if unit:
+            if unit.side != was.side:
+                unit.log("umpired", f"{unit.name} is taken away by the umpire")
+            self.take_off(step, unit)
+            self._send_answers(step)  # The hub knows which orders it is to have.
+        self._inherit(step, was, memento["record"])
+        unit = self.units[was.id]
+        del self.units._noted[unit.id]  # Its note went when it did.
+        self.units._published[unit.row] = self._ledger.frame[unit.row]  # So it is reckoned on, as it was.
+        unit.log("umpired", f"{unit.name} is put back as it was by the umpire")
 
     def _add_for_umpire(self, step: Step, force: Force, unit_type: UnitType) -> None:
         if force.id in self.units or any(each.id == force.id for each in self._waiting):

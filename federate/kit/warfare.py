@@ -117,6 +117,8 @@ class Warfare(Fielding):
                 layer = {"shooter": zone.name, "side": owner or "neutral"}
                 step.emit(Detonation.model_validate(_MINE | place | layer))
         unit.kit.put("zone_rules", min(rules, key=ENGAGEMENTS.index, default=None))
+        if rules:  # So that they end, even if the last such zone is deleted.
+            self._ledger.tended[unit.id] = None
         unit.kit.put(
             "attackers", {id: at_s for id, at_s in unit.kit.get("attackers", {}).items() if at_s > step.time}
         )

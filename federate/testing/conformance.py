@@ -178,6 +178,21 @@ class Conformance:
                 self._see_through(game, self._order(game, "go_to", points=[self.goal]), self.goal)
             assert game.entities[_UNIT].health == 1
 
+    def test_an_undo_puts_a_unit_back_on_its_order(self) -> None:
+        with self._play(health=0.5) as game:
+            order = self._moves(game) and self._order(game, "go_to", points=[self.goal])
+            for changes in ({}, {"health": 0}, {"side": "red"}):
+                if changes:
+                    game.change_unit(_UNIT, 0, **changes)
+                else:
+                    game.remove_unit(_UNIT)
+                self._wait(game, 1)
+                assert game.undo()["state"] == "done"
+                unit = game.entities[_UNIT]
+                assert unit.side == "blue" and math.isclose(unit.health, 0.5, abs_tol=1e-6)
+            if order:
+                self._see_through(game, order, self.goal)
+
     def test_an_order_is_answered_in_a_pause_and_obeyed(self) -> None:
         with self._play() as game:
             game.run(self._step_s * 1.5)

@@ -15,6 +15,10 @@ class Command(Request):
     """A mistake in one is its reply, and costs the session nothing."""
 
 
+class Changing(Command):
+    change: Name | None = None  # Those with the same one are undone together.
+
+
 class GetStatus(Command):
     kind = "status"
 
@@ -68,12 +72,12 @@ class SetAudience(Command):
     sides: frozenset[Name] = Field(max_length=1000)
 
 
-class Send(Command):
+class Send(Changing):
     kind = "send"
     message: Outgoing
 
 
-class Log(Command):
+class Log(Changing):
     """Records an event, which no federate receives."""
 
     kind = "log"
@@ -81,13 +85,13 @@ class Log(Command):
     source: Name
 
 
-class SetZone(Command):
+class SetZone(Changing):
     kind = "zone"
     name: Name
     zone: Zone | None  # None deletes it.
 
 
-class SetWeather(Command):
+class SetWeather(Changing):
     kind = "weather"
     spell: Spell
 
@@ -132,6 +136,10 @@ class GetAct(Command):
     id: Name
 
 
+class GetChanges(Command):
+    kind = "changes"
+
+
 class Drop(Command):
     kind = "drop"
     name: str
@@ -150,4 +158,8 @@ class TakeCheckpoint(Command):
     kind = "checkpoint"
 
 
-COMMANDS = {command.kind: command for command in Command.__subclasses__()}
+COMMANDS = {
+    command.kind: command
+    for command in (*Command.__subclasses__(), *Changing.__subclasses__())
+    if command is not Changing
+}

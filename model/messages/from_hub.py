@@ -181,6 +181,11 @@ class ActAnswer(TypedDict):
     reason: str
 
 
+class UmpiresChange(TypedDict):
+    id: str
+    text: str
+
+
 class Orders(TypedDict):
     orders: Sequence[OrderEntry]
     earlier: int  # how many are now only in the store

@@ -1,5 +1,6 @@
 """Each side's contacts, as numbered tracks that age out."""
 
+from collections import deque
 from typing import NamedTuple
 
 from ...common.times import to_s
@@ -14,7 +15,8 @@ MAX_TRACKS = 20_000
 MAX_SIDES = 200
 CONTACT, DROPPED, RELATIONS = "contact", "track_dropped", "sides"
 SEEN_DESTROYED = "seen_destroyed"
-TRACK_EVENTS = (CONTACT, DROPPED, RELATIONS, SEEN_DESTROYED)
+TAKEN_BACK = "track_undone"
+TRACK_EVENTS = (CONTACT, DROPPED, RELATIONS, SEEN_DESTROYED, TAKEN_BACK)
 _REPORTED = frozenset({"target", "lon", "lat"})
 _IDENTITY = ("domain", "target_kind", "target_side")
 
@@ -80,15 +82,50 @@ class _SidesTracks:
         return known
 
 
+class _Umpired(NamedTuple):
+    """What one of the umpire's reports or removals did to one side's track."""
+
+    act: tuple[object, ...]  # its time, the side that it named, and the target
+    side: str
+    before: Track | None
+    after: Track | None
+
+
 class Tracks:
     """A side has its own reports, and those that its allies made while they were allies."""
 
     def __init__(self, sides: dict[str, Side]) -> None:
         self._relations = Game(sides=sides)
         self._by_side: dict[str, _SidesTracks] = {}
+        self._umpired: deque[_Umpired] = deque(maxlen=MAX_TRACKS)
 
     def note(self, event: Event) -> dict[str, Track]:
         """Take in any event, and return each side's track that it made, moved or dropped."""
+        if event.source != "director" or event.kind not in (CONTACT, DROPPED, TAKEN_BACK):
+            return self._note(event)
+        if event.kind == TAKEN_BACK:
+            self._take_back(tuple(map(event.data.get, ("made_us", "holder", "target"))))
+            return {}
+        target = str(event.data.get("target", event.entity))
+        act = event.time_us, event.data.get("holder", event.side), target
+        before = {side: each.by_target.get(target) for side, each in self._by_side.items()}
+        touched = self._note(event)
+        for side in touched or [str(act[1])]:
+            after = self._by_side[side].by_target.get(target) if touched else None
+            self._umpired.append(_Umpired(act, side, before.get(side), after))
+        return touched
+
+    def _take_back(self, act: tuple[object, ...]) -> None:
+        """A report that has come since is the side's own, and stays."""
+        latest = {each.side: each for each in self._umpired if each.act == act}
+        for each in latest.values():
+            self._umpired.remove(each)
+            held, target = self._by_side.get(each.side, _SidesTracks()).by_target, str(act[2])
+            if held.get(target) == each.after:
+                held.pop(target, None)
+                held.update({target: each.before} if each.before else {})
+
+    def _note(self, event: Event) -> dict[str, Track]:
         if (sides := sides_after(event)) is not None:
             self._relations = Game(sides=sides)
         elif event.kind == DROPPED and event.source == "director":

@@ -12,7 +12,9 @@ def world(table):
     zones = [
         each for each in table.get("director", "game")["features"] if each["properties"]["layer"] == "zones"
     ]
-    return units, zones, table.get("director", "sides"), table.get("red", "picture")["contacts"]
+    pictures = [table.get(side, "picture") for side in ("red", "blue", "green")]
+    seen = [(each["contacts"], each.get("weather")) for each in pictures]
+    return units, zones, table.get("director", "sides"), seen
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,10 @@ def world(table):
         ("zones", {"name": "box", "points": [[-5, 49], [-4, 49], [-4, 50]]}),
         ("tracks", {"side": "red", "at": [-5, 49]}),
         ("tracks/reveal", {"side": "red", "id": "osprey"}),
+        ("tracks/reveal", {"side": "blue", "ids": ["hidden-near", "hidden-far"]}),
+        ("tracks/remove", {"side": "blue", "track": 1}),
+        ("units/set", {"ids": ["kestrel", "osprey"], "places": [[-5, 49.2], [-5, 49.3]]}),
+        ("weather", {"sea_state": 6}),
     ],
 )
 def test_an_act_shows_at_once_in_a_pause_and_its_undo_takes_it_back(table, path, body):
@@ -36,6 +42,11 @@ def test_an_act_shows_at_once_in_a_pause_and_its_undo_takes_it_back(table, path,
     for request in undo:
         table.post("director", request["path"], **request["body"])
     assert world(table) == before
+    table.post("director", path, **body)
+    table.post("director", "undo")
+    assert world(table) == before
+    [left] = table.get("director", "changes")["changes"]
+    assert left["text"] == "Set health, ammunition of Kestrel"
 
 
 def test_a_minefield_keeps_its_mines_and_rules_when_it_is_redrawn_or_brought_back(table):
@@ -125,7 +136,7 @@ def test_a_type_that_a_simulator_made_from_its_settings_has_its_ranges_too():
 def test_undo_gives_a_unit_its_orders_again(table, path, body):
     def in_force():
         orders = table.get("director", "orders", entity="kestrel", open=True)["orders"]
-        return [[each[key] for key in ("action", "points", "author", "state", "at")] for each in orders]
+        return [[each[key] for key in ("id", "action", "points", "author", "state", "at")] for each in orders]
 
     table.post("maritime", "orders", entity="kestrel", action="go_to", points=[[-4.6, 49.4], [-4.7, 49.3]])
     table.post("maritime", "orders", entity="kestrel", action="go_to", points=[[-4.8, 49.3]], after=True)
@@ -136,14 +147,3 @@ def test_undo_gives_a_unit_its_orders_again(table, path, body):
     for request in undo:
         table.post("director", request["path"], **request["body"])
     eventually(lambda: (in_force(), world(table)) == before, "the orders")
-
-
-def test_undo_puts_back_a_carrier_with_its_passengers(table):
-    table.post("director", "units", id="ferry", type="landing-ship", side="blue", at=[-5, 49])
-    table.post("director", "units", id="troops", type="infantry-battalion", side="blue", aboard="ferry")
-    before = world(table)
-    undo = table.post("director", "units/remove", id="ferry")["undo"]
-    assert not {"ferry", "troops"} & world(table)[0].keys()
-    for request in undo:
-        table.post("director", request["path"], **request["body"])
-    assert world(table) == before

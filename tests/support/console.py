@@ -1,7 +1,7 @@
 """A real console, over a game that the test poses by hand or over a real one in virtual time."""
 
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -38,6 +38,8 @@ def routes(routers=ROUTERS):
 
 class PosedGame:
     """Answers as `Director` does, and notes each command in ``commands``."""
+
+    as_one_change = nullcontext
 
     def __init__(self, area=(-6, 48.5, -2, 50.3)):
         self.area = area

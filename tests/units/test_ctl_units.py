@@ -50,3 +50,24 @@ def test_ctl_takes_the_names_on_the_map_and_says_what_came_of_each_act(tmp_path)
         assert ctl("unit", "set", "Osprey", "federate=units") == "Changed Osprey.\n"
         assert ctl("unit", "remove", "g") == "Removed g.\n"
         assert listed("id", "units") == ["convoy-1", "convoy-2", "f", "b"]
+
+        before = listed("id", "orders", "--open")
+        assert ctl("unit", "remove", "convoy, b").count("Removed") == 3
+        assert (
+            ctl("zone", "box", "--point=17,57", "--point=18,57", "--point=18,58", "mines=2")
+            == "Drew the zone box.\n"
+        )
+        false = ctl("track", "plant", "--side", "Red", "--at=17,57", "domain=air").split()[1]
+        assert "no track of" in ctl("track", "remove", false, "--side", "red")
+        assert "sees f already" in ctl("track", "reveal", "Osprey", "--side", "blue")
+        assert ctl("track", "reveal", "tg", "--side", "red") == "Revealed f to red.\n"
+        told = [
+            "Revealed Osprey to red",
+            "Took a track from red",
+            "Planted a track for red",
+            "Drew the zone box",
+            "Removed 3 units",
+        ]
+        assert ctl("undo", "--list").splitlines()[:5] == told
+        assert [ctl("undo") for _ in told] == [f"Undone: {each}.\n" for each in told]
+        assert listed("id", "orders", "--open") == before != []

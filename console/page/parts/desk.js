@@ -4,16 +4,16 @@ import { get, post, Refusal } from "../api.js";
 import * as format from "../format.js";
 import { board } from "../map/board.js";
 import { bearingDeg, destination, distanceM } from "../map/geodesy.js";
-import { ask, command, DOMAINS, notify, RELATIONS, selectedIds, state, useRepeat, zones } from "../state.js";
+import { ask, canCommand, command, DOMAINS, notify, RELATIONS, selectedIds, state, useRepeat, zones } from "../state.js";
 import { computed, onMounted, onUnmounted, reactive, ref, shallowRef, watch } from "../vue.js";
 
 const RETRY_MS = 300;
+const USUAL_SHARES = ["health", "ammunition", "fuel"];
 
-const done = shallowRef([]); // each act's words, and the requests that would take it back
-watch(() => state.run, () => (done.value = []));
+const made = ref(0); // It rises with each act and undo.
 
 /** Many requests in a row may meet the limit on commands, and then wait their turn. */
-async function patiently({ path, body }) {
+async function patiently(path, body) {
   for (;;) {
     try {
       return await post(path, body);
@@ -24,40 +24,25 @@ async function patiently({ path, body }) {
   }
 }
 
-/** Send some requests as one act, and return their undoing, or null if all were refused. */
-async function perform(words, requests) {
-  const [undoing, refusals] = [[], []];
-  let [isPending, isDone] = [false, false];
-  for (const request of requests) {
-    try {
-      const { undo, acts = [], state: outcome } = await patiently(request);
-      undoing.unshift(...undo);
-      refusals.push(...acts.filter((each) => each.state === "refused").map((each) => each.reason));
-      isPending ||= outcome === "pending";
-      isDone ||= !acts.length || acts.some((each) => each.state !== "refused");
-    } catch (error) {
-      refusals.push(error.message);
-    }
+/** Make one change, tell the umpire how it went, and say whether any of it was taken. `words` may depend on the reply. */
+async function act(words, path, body) {
+  try {
+    const reply = await patiently(path, body);
+    const [acts, text] = [reply.acts ?? [reply], typeof words === "string" ? words : words(reply)];
+    const refusals = acts.filter((each) => each.state === "refused").map((each) => each.reason);
+    if (refusals.length) notify(refusals.length > 1 ? `${refusals.length} were refused. The first: ${refusals[0]}` : refusals[0], "bad");
+    else if (acts.some((each) => each.state === "pending")) notify(`${text}: sent, and done at the simulator's next step`, "normal");
+    else notify(text);
+    return refusals.length < acts.length;
+  } catch (error) {
+    notify(error.message, "bad");
+    return false;
+  } finally {
+    made.value++;
   }
-  if (refusals.length) notify(refusals.length > 1 ? `${refusals.length} were refused. The first: ${refusals[0]}` : refusals[0], "bad");
-  else notify(isPending ? `${words}: sent, and not yet done` : words, isPending ? "normal" : "good");
-  return isDone ? undoing : null;
 }
 
-async function act(words, ...requests) {
-  const undo = await perform(words, requests);
-  if (undo) done.value = [...done.value, { words, undo }];
-  return Boolean(undo);
-}
-
-export async function undoLast() {
-  if (state.game.editing) return command("editor/undo", {}, "Undone").then(() => (done.value = []));
-  const last = done.value.at(-1);
-  if (!last) return notify("There is nothing to undo.", "normal");
-  done.value = done.value.slice(0, -1);
-  if (last.undo.length) await perform(`Undone: ${last.words}`, last.undo);
-  else notify(`This cannot be undone, except by a rewind: ${last.words}`, "bad");
-}
+export const undoLast = () => act(({ state: outcome, text }) => (text ? `Undone: ${text}` : outcome === "done" ? "Undone" : "Undo"), "undo", {});
 
 const called = (ids) => (ids.length > 1 ? format.count(ids.length, "unit") : board.nameOf(ids[0]));
 
@@ -65,7 +50,7 @@ const called = (ids) => (ids.length > 1 ? format.count(ids.length, "unit") : boa
 function move(ids, from, to) {
   const marks = ids.map((id) => board.marks.units.get(id)).filter(Boolean);
   const moved = ({ lon, lat }) => destination(to, bearingDeg(from, [lon, lat]), distanceM(from, [lon, lat]));
-  return act(`Moved ${called(ids)}`, ...marks.map((mark) => ({ path: "units/set", body: { id: mark.id, at: moved(mark) } })));
+  return act(`Moved ${called(ids)}`, "units/set", { ids: marks.map((mark) => mark.id), places: marks.map(moved) });
 }
 
 function useSuperiors(side) {
@@ -80,16 +65,29 @@ function useSuperiors(side) {
   return computed(() => all.value.filter((each) => each.side === side()));
 }
 
+/** Return the shares that can be set: health, and whatever can run out in any of these units. */
+function sharesOf(ids) {
+  const [{ id, type }, chosen] = [state.picture.entities, new Set(ids)];
+  const types = [...new Set(type.filter((_, row) => chosen.has(id[row])))].map((name) => state.types[name]);
+  if (!types.length || !types.every(Boolean)) return USUAL_SHARES;
+  const isArmed = types.some((each) => Object.values(each.weapons).some((weapon) => weapon.rounds));
+  return [...new Set(["health", ...(isArmed ? ["ammunition"] : []), ...types.flatMap((each) => Object.keys(each.stores))])];
+}
+
 const UnitForm = {
   props: ["ids", "side"],
   setup(props) {
-    const blank = () => ({ health: "", ammunition: "", fuel: "", side: "", parent: "" });
-    const [draft, revealTo] = [reactive(blank()), ref("")];
+    const [draft, shares, revealTo] = [reactive({ side: "", parent: "" }), ref({}), ref("")];
+    const offered = computed(() => sharesOf(props.ids));
     async function apply() {
-      const given = Object.entries(draft).filter(([, value]) => value !== "");
+      const levels = offered.value.filter((key) => typeof shares.value[key] === "number").map((key) => [key, shares.value[key] / 100]);
+      const given = [...levels, ...Object.entries(draft).filter(([, value]) => value !== "")];
       if (!given.length) return notify("Fill in what is to change.", "bad");
-      const changes = Object.fromEntries(given.map(([key, value]) => [key, typeof value === "number" ? value / 100 : value]));
-      if (await act(`Set ${Object.keys(changes).join(", ")} of ${called(props.ids)}`, { path: "units/set", body: { ids: props.ids, ...changes } })) Object.assign(draft, blank());
+      const stores = levels.filter(([key]) => !USUAL_SHARES.includes(key));
+      const changes = Object.fromEntries([...given.filter((each) => !stores.includes(each)), ...(stores.length ? [["stores", Object.fromEntries(stores)]] : [])]);
+      const names = given.map(([key]) => (key === "parent" ? "superior" : key)).join(", ");
+      if (!(await act(`Set ${names} of ${called(props.ids)}`, "units/set", { ids: props.ids, ...changes }))) return;
+      [shares.value, draft.side, draft.parent] = [{}, "", ""];
     }
     async function place() {
       const { ids } = props;
@@ -97,15 +95,15 @@ const UnitForm = {
       const first = board.marks.units.get(ids[0]);
       if (answer && first) move(ids, [first.lon, first.lat], answer.points[0]);
     }
-    const remove = async () => (await act(`Removed ${called(props.ids)}`, { path: "units/remove", body: { ids: props.ids } })) && (state.selected = null);
-    const reveal = () => act(`Revealed ${called(props.ids)} to ${revealTo.value}`, { path: "tracks/reveal", body: { ids: props.ids, side: revealTo.value } });
-    return { draft, revealTo, apply, place, remove, reveal, superiors: useSuperiors(() => draft.side || props.side) };
+    const remove = async () => (await act(`Removed ${called(props.ids)}`, "units/remove", { ids: props.ids })) && (state.selected = null);
+    const reveal = () => act(`Revealed ${called(props.ids)} to ${revealTo.value}`, "tracks/reveal", { ids: props.ids, side: revealTo.value });
+    return { draft, shares, offered, revealTo, apply, place, remove, reveal, superiors: useSuperiors(() => draft.side || props.side) };
   },
   template: `
     <form class="form" @submit.prevent="apply">
-      <div class="row">
-        <label v-for="key in ['health', 'ammunition', 'fuel']">{{ key === "ammunition" ? "Ammo" : format.sentence(key) }}, %
-          <input v-model="draft[key]" type="number" min="0" max="100" step="any" :data-testid="'set-' + key" />
+      <div class="shares">
+        <label v-for="key in offered" :key="key">{{ key === "ammunition" ? "Ammo" : format.sentence(key) }}, %
+          <input v-model="shares[key]" type="number" min="0" max="100" step="any" :data-testid="'set-' + key" />
         </label>
       </div>
       <div class="row">
@@ -146,7 +144,7 @@ export const UnitDesk = {
 
 export const TrackDesk = {
   props: ["track"],
-  setup: (props) => ({ remove: () => act(`Took ${format.track(props.track)} from ${state.side}`, { path: "tracks/remove", body: { side: state.side, track: props.track } }) }),
+  setup: (props) => ({ remove: () => act(`Took ${format.track(props.track)} from ${state.side}`, "tracks/remove", { side: state.side, track: props.track }) }),
   template: `<button class="danger" data-testid="track-remove" @click="remove">Take it away</button>`,
 };
 
@@ -162,19 +160,19 @@ async function placeUnits() {
     const answer = await ask("point", purpose, { verb: "Place", leave });
     if (!answer) return;
     // Not awaited: the first of a kind may wait for its simulator to start.
-    act(`Placed ${body.side} ${body.type}`, { path: "units", body: { ...body, at: answer.points[0] } });
+    act(`Placed ${body.side} ${body.type}`, "units", { ...body, at: answer.points[0] });
   }
 }
 
 async function plant() {
   const body = { ...falsehood, of_side: falsehood.of_side || null };
   const answer = await ask("point", `Plant a false track for ${body.side}`, { verb: "Plant" });
-  if (answer) act(`Planted a track for ${body.side}`, { path: "tracks", body: { ...body, at: answer.points[0] } });
+  if (answer) act(`Planted a track for ${body.side}`, "tracks", { ...body, at: answer.points[0] });
 }
 
 async function drawZone({ name, side }) {
   const answer = await ask("area", `Zone ${name}`, { fewest: 3, verb: "Save" });
-  if (answer && (await act(`Drew the zone ${name}`, { path: "zones", body: { name, side: side || null, points: answer.points } }))) zone.name = "";
+  if (answer && (await act(`Drew the zone ${name}`, "zones", { name, side: side || null, points: answer.points }))) zone.name = "";
 }
 
 const back = reactive({ to: "", isUnderWay: false });
@@ -196,14 +194,17 @@ const spell = reactive({ sea_state: "", visibility: "" });
 
 function setWeather() {
   const body = { sea_state: spell.sea_state === "" ? null : spell.sea_state, visibility: spell.visibility === "" ? null : `${spell.visibility} km` };
-  return act("Changed the weather", { path: "weather", body });
+  return act("Changed the weather", "weather", body);
 }
 
 export const Desk = {
   setup() {
     const [relations, types] = [shallowRef({}), shallowRef({})];
     const pullRelations = async () => (relations.value = (await get("sides")).sides);
-    useRepeat(3000, pullRelations, () => state.status?.draft?.revision ?? done.value);
+    useRepeat(3000, pullRelations, () => state.status?.draft?.revision ?? made.value);
+    const last = shallowRef(null);
+    const pullLast = async () => (last.value = state.game.editing || !canCommand() ? null : (await get("changes")).changes[0]);
+    useRepeat(2000, pullLast, () => `${made.value} ${state.run}`);
     onMounted(async () => {
       board.onDrop = (from, to) => move(selectedIds(), from, to);
       types.value = (await get("types")).types;
@@ -214,18 +215,18 @@ export const Desk = {
       const { enemies, allies } = relations.value[side];
       return { side, other, relation: allies.includes(other) ? "allied" : enemies.includes(other) ? "hostile" : "neutral" };
     })));
-    const relate = ({ side, other }, relation) => act(`Made ${side} and ${other} ${relation}`, { path: "sides", body: { side, other, relation } });
-    const removeZone = ({ name }) => act(`Deleted the zone ${name}`, { path: "zones", body: { name } });
+    const relate = ({ side, other }, relation) => act(`Made ${side} and ${other} ${relation}`, "sides", { side, other, relation });
+    const removeZone = ({ name }) => act(`Deleted the zone ${name}`, "zones", { name });
     const ofDomain = (domain) => Object.values(types.value).filter((type) => type.domain === domain);
     const superiors = useSuperiors(() => unit.side);
-    return { back, rewind, spell, setWeather, unit, falsehood, zone, zones, pairs, done, superiors, ofDomain, placeUnits, plant, drawZone, removeZone, relate, undoLast, DOMAINS, RELATIONS };
+    return { back, rewind, spell, setWeather, unit, falsehood, zone, zones, pairs, last, superiors, ofDomain, placeUnits, plant, drawZone, removeZone, relate, undoLast, DOMAINS, RELATIONS };
   },
   template: `
     <fieldset class="tab form" :disabled="!canCommand()">
       <p v-if="state.game.editing">Select units to change them or give them orders, and drag them to move them.</p>
       <div class="row" v-else>
-        <button :disabled="!done.length" title="Ctrl+Z" data-testid="undo" @click="undoLast"><i class="mdi-undo"></i>Undo</button>
-        <p class="wide">{{ done.at(-1)?.words ?? "Select units to change them, and drag them to move them." }}</p>
+        <button :disabled="!last" title="Ctrl+Z" data-testid="undo" @click="undoLast"><i class="mdi-undo"></i>Undo</button>
+        <p class="wide" data-testid="last-change">{{ last?.text ?? "Select units to change them, and drag them to move them." }}</p>
       </div>
       <form class="row" v-if="!state.game.editing" @submit.prevent="rewind">
         <input v-model="back.to" required aria-label="Time to rewind to" placeholder="Back to 06:30, or -20m" data-testid="rewind-to" />

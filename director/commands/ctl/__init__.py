@@ -2,7 +2,7 @@
 
 import typer
 
-from . import game, injects, units  # noqa: F401  Each adds its subcommands.
+from . import desk, game, injects, units  # noqa: F401  Each adds its subcommands.
 from .group import ctl
 
 app = typer.Typer()

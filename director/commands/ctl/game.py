@@ -12,6 +12,7 @@ from ....common.times import format_duration, parse_duration, parse_rate, parse_
 from ....model.fields import PlainMap
 from ..options import Json
 from .group import ctl, director_of, time_to_come
+from .units import is_named
 
 
 @ctl.command()
@@ -113,8 +114,15 @@ def send(
     text: Annotated[str, typer.Argument(metavar="TEXT")],
 ) -> None:
     """Send a message."""
-    director_of(context).send(to, text)
-    print(f"Sent to {to}.")
+    director = director_of(context)
+    units = director.units()
+    known = {*director.game().sides, *(each[key] for each in units for key in ("id", "side"))}
+    known |= {each["name"] for each in director.status()["federates"]}
+    alike = {each for each in known if is_named(to, each)} | {
+        each["id"] for each in units if is_named(to, each["name"])
+    }
+    to = alike.pop() if to not in known and len(alike) == 1 else to
+    print(f"Sent to {to}. It reaches the federates: {', '.join(director.send(to, text))}.")
 
 
 @ctl.command()

@@ -1,14 +1,13 @@
-"""The subcommands of ``warclock ctl`` for units, orders and sides."""
+"""The subcommands of ``warclock ctl`` for units and their orders."""
 
 import json
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ....common.errors import UserError, suggest
-from ....common.settings import fold_key
 from ....common.times import format_duration
 from ....model.fields import PlainMap
 from ..options import Json
@@ -16,19 +15,13 @@ from .group import ctl, director_of, time_to_come
 
 if TYPE_CHECKING:
     from ....federate.director_link import Director
-    from ....model.messages.from_hub import ActAnswer
     from ....model.order_log import OrderEntry
     from ....model.unit_summary import UnitSummary
 
-unit = typer.Typer(no_args_is_help=True, help="Add, change or remove a unit, as the umpire.")
-ctl.add_typer(unit, name="unit")
-
-Id = Annotated[str, typer.Argument(metavar="ID")]
 Side = Annotated[str | None, typer.Option("--side", metavar="SIDE", help="Only this side's.")]
-_WAIT_S = 15.0
 
 
-def _assigned(texts: list[str] | None) -> PlainMap:
+def assigned_keys(texts: list[str] | None) -> PlainMap:
     from ....federate.configuring import assigned, parse_assignment
 
     keys: PlainMap = {}
@@ -39,16 +32,16 @@ def _assigned(texts: list[str] | None) -> PlainMap:
     return keys
 
 
-def _is_named(name: str, *spellings: str | None) -> bool:
+def is_named(name: str, *spellings: str | None) -> bool:
     return name.casefold() in (each.casefold() for each in spellings if each)
 
 
-def _side(director: "Director", name: str | None, units: list["UnitSummary"]) -> str | None:
+def spelt_side(director: "Director", name: str | None, units: list["UnitSummary"]) -> str | None:
     """Return a side as the game spells it."""
     known = {*director.game().sides, *(each["side"] for each in units)} if name else set[str]()
     if name is None or name in known:
         return name
-    if spelt := next((each for each in known if _is_named(name, each)), None):
+    if spelt := next((each for each in known if is_named(name, each)), None):
         return spelt
     raise UserError(f"There is no side {name!r}. {suggest(name, known)}")
 
@@ -62,12 +55,12 @@ def _units(director: "Director") -> list["UnitSummary"]:
     return listed
 
 
-def _under(director: "Director", name: str, units: list["UnitSummary"]) -> list["UnitSummary"] | None:
+def units_under(director: "Director", name: str, units: list["UnitSummary"]) -> list["UnitSummary"] | None:
     """Return the units under a headquarters, or None if the name is not that of one."""
     forces = director.game().forces or ()
     under = {each.id for each in forces if each.type is None and each.id == name}
-    if not (under or any(_is_named(name, each["id"], each["name"]) for each in units)):
-        under = {each.id for each in forces if each.type is None and _is_named(name, each.id, each.name)}
+    if not (under or any(is_named(name, each["id"], each["name"]) for each in units)):
+        under = {each.id for each in forces if each.type is None and is_named(name, each.id, each.name)}
     if len(under) > 1:
         raise UserError(f"Several are named {name!r}. Give an id: {', '.join(sorted(under)[:10])}.")
     if not under:
@@ -84,7 +77,7 @@ def units(context: typer.Context, side: Side = None, as_json: Json = False) -> N
     from ...terminal import table_lines
 
     director = director_of(context)
-    side = _side(director, side, everyone := director.units())
+    side = spelt_side(director, side, everyone := director.units())
     listed = [each for each in everyone if side in (None, each["side"])]
     if as_json:
         print(json.dumps(listed))
@@ -101,7 +94,7 @@ def units(context: typer.Context, side: Side = None, as_json: Json = False) -> N
     print("\n".join(table_lines(header, rows)) if rows else "There are no units.")
 
 
-def _waiting() -> Iterator[None]:
+def waiting() -> Iterator[None]:
     """Yield now and then, for as long as an answer is worth waiting for."""
     from ....federate.umpire import ANSWER_WITHIN_S
 
@@ -109,64 +102,6 @@ def _waiting() -> Iterator[None]:
     while time.monotonic() < give_up_s:
         yield
         time.sleep(0.05)
-
-
-def _tell(answer: "ActAnswer", done: str) -> None:
-    print(done if answer["state"] == "done" else "Sent. It takes effect at its simulator's next step.")
-
-
-@unit.command()
-def add(
-    context: typer.Context,
-    id: Id,
-    type: Annotated[str, typer.Option("--type", metavar="TYPE", help="See: warclock scenarios --types")],
-    side: Annotated[str, typer.Option("--side", metavar="SIDE")],
-    at: Annotated[str | None, typer.Option("--at", metavar="LON,LAT", help="Or give aboard=ID.")] = None,
-    keys: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]…", help="As under forces: name, parent, heading, …"),
-    ] = None,
-) -> None:
-    """Put a new unit on the map. If no federate plays its type, a bundled one is started."""
-    given: dict[str, Any] = _assigned(keys) | {"id": id, "type": type, "side": side, "at": at}
-    _tell(director_of(context).add_unit(**given | {"wait_s": _WAIT_S}), f"Added {id}.")  # pyright: ignore[reportArgumentType]
-
-
-@unit.command("set")
-def change(
-    context: typer.Context,
-    id: Id,
-    keys: Annotated[list[str], typer.Argument(metavar="KEY=VALUE…")],
-) -> None:
-    """Change a unit: at=LON,LAT, side, name, parent, heading, federate, or health, fuel or ammunition as a share."""
-    given = _assigned(keys)
-    if given.keys() & {"id", "wait_s"}:
-        raise UserError("A unit's id cannot change. Remove it, and add another.")
-    director = director_of(context)
-    is_handed_over = any(fold_key(key) == "federate" for key in given)
-    if is_handed_over:
-        director.look()  # So that the next look has only the events since.
-    answer = director.change_unit(id, _WAIT_S, **given)
-    if is_handed_over and answer["state"] == "done":
-        _check_it_is_kept(director, id)
-    _tell(answer, f"Changed {id}.")
-
-
-def _check_it_is_kept(director: "Director", name: str) -> None:
-    """A federate that cannot play a unit gives it back, after the act is done. One that can declares its orders."""
-    ids = [each["id"] for each in director.units() if _is_named(name, each["id"], each["name"])]
-    for _ in _waiting():
-        if all(director.repertoire(each) for each in ids):
-            break
-    for event in director.look().events:
-        if event.kind == "handover" and event.entity in ids and (why := event.data.get("reason")):
-            raise UserError(f"{name} was given back, and its orders have ended: {why}.")
-
-
-@unit.command()
-def remove(context: typer.Context, id: Id) -> None:
-    """Take a unit off the map. It counts as no loss."""
-    _tell(director_of(context).remove_unit(id, _WAIT_S), f"Removed {id}.")
 
 
 @ctl.command()
@@ -192,7 +127,7 @@ def order(
     from ....model.forces import Task
     from ....model.interactions import Order
 
-    details = _assigned(detail) | ({} if text is None else {"text": text})
+    details = assigned_keys(detail) | ({} if text is None else {"text": text})
     task = checked(Task, action=action, points=point or [], speed=speed, target=target, details=details)
     director = director_of(context)
     when = {"at": at and time_to_come(director, at), "after": after}
@@ -200,7 +135,7 @@ def order(
         director.order(checked(Order, entity=id, **task.model_dump(), **when), wait_s=0)
         for id in _addressed(director, entity, task.action)
     ]
-    for _ in _waiting():  # All are given before any is waited for, so that they start together.
+    for _ in waiting():  # All are given before any is waited for, so that they start together.
         entries = [each if _is_answered(each) else director.orders(id=each["id"])[0] for each in entries]
         if all(map(_is_answered, entries)):
             break
@@ -226,7 +161,7 @@ def _is_answered(entry: "OrderEntry") -> bool:
 
 
 def _addressed(director: "Director", name: str, action: str) -> list[str]:
-    if (under := _under(director, name, _units(director))) is None:
+    if (under := units_under(director, name, _units(director))) is None:
         return [name]
     declared = {each["id"]: director.repertoire(each["id"]) for each in under if each["health"] > 0}
     if not declared:
@@ -251,10 +186,10 @@ def orders(
 
     director = director_of(context)
     everyone = director.units() if entity or side else []
-    listed = director.orders(side=_side(director, side, everyone), open=only_open)
+    listed = director.orders(side=spelt_side(director, side, everyone), open=only_open)
     if entity:
-        under = _under(director, entity, everyone)
-        named = [each for each in everyone if _is_named(entity, each["id"], each["name"])]
+        under = units_under(director, entity, everyone)
+        named = [each for each in everyone if is_named(entity, each["id"], each["name"])]
         ids = {entity, *(each["id"] for each in under or named)}
         ids |= {each["entity"] for each in director.orders(entity=entity)}  # A part's orders are its whole's.
         listed = [each for each in listed if each["entity"] in ids]
@@ -278,31 +213,3 @@ def cancel(context: typer.Context, id: Annotated[str, typer.Argument(metavar="OR
     """Take back an order that waits for its time or its turn."""
     director_of(context).cancel_order(id)
     print(f"Cancelled {id}.")
-
-
-@ctl.command()
-def sides(
-    context: typer.Context,
-    relation: Annotated[str, typer.Argument(metavar="hostile|neutral|allied")],
-    side: Annotated[str, typer.Argument(metavar="SIDE")],
-    other: Annotated[str, typer.Argument(metavar="SIDE")],
-) -> None:
-    """Change how two sides stand to each other."""
-    director_of(context).set_relation(relation, side, other)
-    print(f"{side} and {other} are now {relation.lower()}.")
-
-
-@ctl.command()
-def weather(
-    context: typer.Context,
-    sea_state: Annotated[float | None, typer.Option(metavar="0-9")] = None,
-    visibility: Annotated[str | None, typer.Option(metavar="DISTANCE", help="Such as '2 km'.")] = None,
-    point: Annotated[list[str] | None, typer.Option(metavar="LON,LAT", help="A corner of its area.")] = None,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="Start then. +10m is from now.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-) -> None:
-    """Change the weather, everywhere or in an area."""
-    director = director_of(context)
-    times = {key: time_to_come(director, text) for key, text in {"at": at, "until": until}.items() if text}
-    director.set_weather(sea_state=sea_state, visibility=visibility, points=point or None, **times)
-    print("The weather is set.")

@@ -1,0 +1,70 @@
+"""What takes back an act on a unit, given how that unit was."""
+
+from ..model.acts import AddUnit, ChangeUnit, RemoveUnit
+from ..model.entities import Entity
+from ..model.fields import PlainMap
+from ..model.forces import AMMUNITION, Changes, Force
+from ..model.game import Game
+from ..model.unit_summary import levels_in
+
+_ROUTED = ("go_to", "patrol")
+
+
+def _as_set(unit: Entity) -> PlainMap:
+    """Return a unit's state, by the fields that would set it."""
+    attributes, carrier = unit.attributes, unit.attributes.get("aboard")
+    levels = levels_in(attributes.get("stores")) | levels_in(attributes.get("ammunition"))
+    return {
+        "side": unit.side,
+        "name": attributes.get("name", unit.id),
+        "parent": attributes.get("parent"),
+        **({"aboard": carrier} if carrier else {"at": (unit.lon, unit.lat), "alt_m": unit.alt_m}),
+        "heading_deg": unit.heading_deg,
+        "health": min(1.0, max(0.0, unit.health)),
+        "stores": {name: min(1.0, left / full) for name, (left, full) in levels.items() if full},
+    }
+
+
+def route_left(unit: Entity) -> PlainMap | None:
+    action, route = unit.attributes.get("task"), unit.attributes.get("route")
+    return {"action": action, "points": route} if action in _ROUTED and route else None
+
+
+def ends_its_task(act: ChangeUnit | RemoveUnit, was: Entity) -> bool:
+    """Say whether more has changed than the act names, so that the whole unit has to be put back."""
+    if isinstance(act, RemoveUnit) or not (changes := act.changes).model_dump(exclude_defaults=True):
+        return True
+    return (
+        changes.side not in (None, was.side)
+        or changes.federate not in (None, was.owner)
+        or (changes.health == 0) != (was.health <= 0 and changes.health is not None)
+        or bool(changes.aboard or (changes.at and "aboard" in was.attributes))
+    )
+
+
+def changed_back(act: ChangeUnit, was: Entity) -> ChangeUnit:
+    """Set only what the act set, and leave all else that has happened since."""
+    changes, old = act.changes, _as_set(was)
+    names = {
+        *changes.shares,
+        *(levels_in(was.attributes.get("ammunition")) if AMMUNITION in changes.shares else ()),
+    }
+    touched = {
+        *changes.model_dump(exclude_defaults=True),
+        "stores",
+        *(["parent"] if changes.no_parent else []),
+    }
+    old["stores"] = {name: share for name, share in old["stores"].items() if name in names}
+    kept = {key: each for key, each in old.items() if key in touched}
+    return ChangeUnit(entity=was.id, changes=Changes.model_validate(kept))
+
+
+def put_back(was: Entity, is_on_map: bool, game: Game) -> AddUnit | ChangeUnit:
+    """As far as its attributes tell."""
+    if is_on_map:
+        return ChangeUnit(entity=was.id, changes=Changes.model_validate(_as_set(was)))
+    listed = next((each for each in game.forces or () if each.id == was.id), Force(id=was.id))
+    keys = listed.model_dump(include={"id", "symbol", "speed_m_per_s", "figures"}) | _as_set(was)
+    keys |= {key: was.attributes[key] for key in ("type", "weapons") if key in was.attributes}
+    force = Force.model_validate(keys | {"task": route_left(was), "federate": was.owner})
+    return AddUnit(force=force, type=game.types.get(force.type or ""))

@@ -1,0 +1,344 @@
+"""The umpire's latest changes, and taking them back. It all follows from commits, so a replay has the same."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from ..common.errors import UserError
+from ..model import weather
+from ..model.acts import ACT_DONE, ACT_REFUSED, ACTS, Act, AddUnit, ChangeUnit, RemoveUnit, SetRelation, Undo
+from ..model.entities import Entity
+from ..model.events import Event
+from ..model.fields import PlainMap
+from ..model.forces import Changes
+from ..model.frames import COLUMNS
+from ..model.game import Feature, Game, decode_layers, encode_layers
+from ..model.interactions import Contact
+from ..model.messages.from_hub import UmpiresChange
+from ..model.messages.to_hub import Binding, Commit, LogEntry, Outgoing
+from ..model.view.tracks import DROPPED, TAKEN_BACK
+from . import inverses
+from .checkpoint_format import KeptOrder, SavedUndoing
+from .commits import StampedCommit, read_commit
+from .entities import EntityTable, Numbering
+from .members import Member
+from .options import DIRECTOR, HUB
+from .order_book import OrderBook
+from .passengers import is_for_passenger
+
+KEPT_CHANGES = 200
+_SHAPE, _TRACK, _END = "shape", "track", "end"
+_WORDS = {"heading_deg": "heading", "alt_m": "altitude", "parent": "superior", "no_parent": "superior"}
+
+
+@dataclass(eq=False)
+class _Deed:
+    """One thing that a change did. Its fields are plain data, and their names are stored."""
+
+    kind: str
+    given: PlainMap
+    verb: str = ""  # Empty if it only came along with another.
+    subject: str = ""
+    act: str | None = None  # the id of the answer that it waits for
+    was: PlainMap | None = None  # the unit, as the hub had it
+    before: PlainMap | None = None  # the unit, as its owner has said
+    orders: Sequence[KeptOrder] = ()
+    has_lost_orders: bool = False
+    is_handed_back: bool = False
+
+    @property
+    def units(self) -> set[str | None]:
+        """Those that must be in place before it is taken back."""
+        attributes = self.was["attributes"] if self.was else {}
+        return {self.given.get("entity"), str(attributes.get("aboard"))}
+
+
+@dataclass
+class _Change:
+    id: str
+    deeds: list[_Deed] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        told = [each for each in self.deeds if each.verb] or self.deeds
+        alike = sum(each.verb == told[0].verb for each in told)
+        alike = 1 if told[0].kind in (_SHAPE, SetRelation.event_kind) else alike
+        text = (told[0].verb or "Changed {}").replace(
+            "{}", f"{alike} units" if alike > 1 else told[0].subject, 1
+        )
+        return text + (", and more" if alike < len(told) else "")
+
+
+def _verb(act: Act) -> str:
+    if not isinstance(act, ChangeUnit):
+        return "Placed {}" if isinstance(act, AddUnit) else "Removed {}"
+    keys = [_WORDS.get(key, key) for key in act.changes.model_dump(exclude_defaults=True)]
+    return "Moved {}" if keys == ["at"] else f"Set {', '.join(keys)} of {{}}"
+
+
+class Undoing:
+    def __init__(
+        self,
+        game: Game,
+        entities: EntityTable,
+        orders: OrderBook,
+        members: Mapping[str, Member],
+        note: Callable[[Event], None],
+    ) -> None:
+        self.is_busy = False  # It must see each commit.
+        self._game, self._entities, self._orders = game, entities, orders
+        self._members, self._note = members, note
+        self._changes: deque[_Change] = deque(maxlen=KEPT_CHANGES)
+        self._unanswered: dict[str, _Deed] = {}  # the umpire's own acts
+        self._answered: list[_Deed] = []  # in the commit in hand
+        self._queue: deque[_Deed] = deque()  # to take back, in this order
+        self._under_way: list[_Deed] = []  # Their inverses await an answer.
+        self._refusals: list[str] = []
+        self._serial = self._since_us = 0
+
+    def listed(self) -> list[UmpiresChange]:
+        """Return the last first."""
+        return [{"id": each.id, "text": each.text} for each in reversed(self._changes)]
+
+    def find(self, id: str | None) -> _Change:
+        if found := next((each for each in reversed(self._changes) if id in (None, each.id)), None):
+            return found
+        raise UserError("That change has been undone, or is too old." if id else "There is nothing to undo.")
+
+    def foresee(self, commit: StampedCommit, messages: Sequence[Outgoing]) -> None:
+        """Note what a commit is about to replace."""
+        for each in commit.contents.events:
+            if each.kind == ACT_DONE and (deed := self._unanswered.get(str(each.data.get("act")))):
+                self._look_at(deed, commit.time_us)
+                self._answered.append(deed)
+        if commit.change is None or not (deeds := list(self._deeds_of(commit, messages))):
+            return
+        change = next((each for each in reversed(self._changes) if each.id == commit.change), None)
+        if change is None:
+            self._changes.append(change := _Change(commit.change or self._new_id("change")))
+        change.deeds += deeds
+        self._unanswered.update((each.act, each) for each in deeds if each.act)
+        self.is_busy = True
+
+    def _new_id(self, series: str) -> str:
+        self._serial += 1
+        return f"{series}-{self._serial}"
+
+    def _look_at(self, deed: _Deed, time_us: int) -> None:
+        if self._entities.owner_of(id := deed.given["entity"]):
+            deed.was = self._entities.entity_at(id, time_us).model_dump()
+            deed.orders = self._orders.open_for(id)
+
+    def _deeds_of(self, commit: StampedCommit, messages: Sequence[Outgoing]) -> Iterator[_Deed]:
+        game, label = self._game, self._entities.label
+        for _, kind, body in messages:
+            if isinstance(body, AddUnit):
+                given = {"entity": body.force.id, "federate": body.force.federate}
+                yield _Deed(kind, given, _verb(body), body.force.name or body.force.id, body.id)
+            elif isinstance(body, ChangeUnit | RemoveUnit):
+                verb = "" if is_for_passenger(body.id) else _verb(body)
+                deed = _Deed(kind, body.model_dump(exclude_defaults=True), verb, label(body.entity), body.id)
+                self._look_at(deed, commit.time_us)
+                yield deed
+            elif isinstance(body, SetRelation):
+                pair = body.side, body.other
+                was = "allied" if game.allied(*pair) else "hostile" if game.hostile(*pair) else "neutral"
+                given = body.model_dump() | {"relation": was}
+                yield _Deed(kind, given, f"Made {{}} {body.relation}", " and ".join(pair))
+            elif isinstance(body, Contact):
+                is_true = self._entities.owner_of(body.target)
+                verb = f"Revealed {{}} to {body.side}" if is_true else f"Planted a track for {body.side}"
+                yield self._track_deed(commit.time_us, body.side, body.target, verb)
+        for each in commit.contents.events:
+            if each.kind == DROPPED and each.entity:
+                side = str(each.data.get("holder"))
+                yield self._track_deed(commit.time_us, side, each.entity, f"Took a track from {side}")
+        for layer, features in decode_layers(commit.layers or {}).items():
+            old, new = ({each.name: each for each in shapes} for shapes in (game.features(layer), features))
+            for name in (name for name in old | new if old.get(name) != new.get(name)):
+                verb = "Drew the zone {}" if name in new else "Deleted the zone {}"
+                shape = (old[name].wkb, old[name].properties) if name in old else None
+                place = [*old, name].index(name)
+                given = {"layer": layer, "name": name, "shape": shape, "place": place}
+                yield _Deed(_SHAPE, given, "Changed the weather" if layer == weather.LAYER else verb, name)
+
+    def _track_deed(self, time_us: int, side: str, target: str, verb: str) -> _Deed:
+        given = {"target": target, "holder": side, "made_us": time_us}
+        return _Deed(_TRACK, given, verb, self._entities.label(target))
+
+    def hear(self, answer: Event, act: str) -> None:
+        if deed := self._unanswered.pop(act, None):
+            deed.act = None
+            if answer.kind == ACT_REFUSED:
+                self._forget(deed, act)
+            elif isinstance(before := answer.data.get("before"), dict):
+                deed.before = before
+        elif deed := next((each for each in self._under_way if each.act == act), None):
+            self._under_way.remove(deed)
+            if answer.kind == ACT_REFUSED:
+                self._refusals.append(answer.text)
+            elif deed.has_lost_orders:
+                route = deed.was and inverses.route_left(Entity.model_validate(deed.was))
+                is_remembered = deed.before is not None
+                self._orders.reopen(answer.time_us, deed.given["entity"], deed.orders, is_remembered, route)
+
+    def _forget(self, refused: _Deed, act: str) -> None:
+        """What was done to its passengers for its sake is taken back."""
+        if refused in self._queue:
+            self._queue.remove(refused)
+        for change in [each for each in self._changes if refused in each.deeds]:
+            along = [each for each in change.deeds if is_for_passenger(each.given.get("id"), act)]
+            change.deeds = [each for each in change.deeds if each is not refused and each not in along]
+            self._queue += reversed(along)
+            if not change.deeds:
+                self._changes.remove(change)
+
+    def begin(self, time_us: int, undo: Undo) -> None:
+        try:
+            change = self.find(undo.change)
+        except UserError as error:
+            self._answer(time_us, ACT_REFUSED, undo.id, str(error))
+            return
+        self._changes.remove(change)
+        if not (self._queue or self._under_way):
+            self._refusals = []
+        text = f"The umpire undoes this: {change.text}"
+        self._note(Event(time_us, undo.event_kind, DIRECTOR, None, None, None, None, text, {}))
+        self._queue += [*reversed(change.deeds), _Deed(_END, {"act": undo.id}, subject=change.text)]
+        self._since_us, self.is_busy = time_us, True
+
+    def _answer(self, time_us: int, kind: str, act: str | None, text: str, **data: Any) -> None:
+        self._note(Event(time_us, kind, HUB, None, None, None, None, text, {"act": act, **data}))
+
+    def commits_due(self, time_us: int) -> Iterator[StampedCommit]:
+        """Call it after each commit, and apply each that it yields before asking for the next."""
+        answered, self._answered = self._answered, []
+        for deed in answered:
+            deed.has_lost_orders = any(map(self._orders.is_superseded, deed.orders))
+        time_us = max(time_us, self._since_us)
+        while self._queue and self._is_ready(self._queue[0]):
+            deed = self._queue.popleft()
+            try:
+                commit = self._inverse(deed, time_us)
+            except (UserError, ValidationError) as error:
+                why = error if isinstance(error, UserError) else "what was said of it is not a unit"
+                self._refusals.append(f"{deed.subject} cannot be put back: {why}.")
+                continue
+            if commit:
+                commit.is_urgent = True
+                yield commit
+        self.is_busy = bool(self._unanswered or self._queue or self._under_way)
+
+    def _is_ready(self, deed: _Deed) -> bool:
+        if deed.kind == _END:
+            return not self._under_way
+        units = deed.units
+        return deed.act is None and not any(each.given["entity"] in units for each in self._under_way)
+
+    def _inverse(self, deed: _Deed, time_us: int) -> StampedCommit | None:
+        given, commit = deed.given, StampedCommit(time_us, DIRECTOR, Commit(), outside=True)
+        if deed.kind == _END:
+            refusals, self._refusals = self._refusals, []
+            if refusals:
+                more = f" There are {len(refusals) - 1} more such." if refusals[1:] else ""
+                text = f"Not all of this could be undone: {deed.subject}. {refusals[0]}{more}"
+                self._answer(time_us, ACT_REFUSED, given["act"], text)
+            else:
+                self._answer(time_us, ACT_DONE, given["act"], f"Undone: {deed.subject}", reason=deed.subject)
+            return None
+        if deed.kind == _SHAPE:
+            layer, name = given["layer"], given["name"]
+            features = [each for each in self._game.features(layer) if each.name != name]
+            if given["shape"]:
+                features.insert(given["place"], Feature(layer, name, *given["shape"]))
+            commit.layers = encode_layers({layer: features})
+        elif deed.kind == _TRACK:
+            text = f"The picture that {given['holder']} has of {deed.subject} is as it was"
+            commit.contents = Commit(events=(LogEntry(TAKEN_BACK, text, None, None, None, None, given),))
+        elif deed.kind == SetRelation.event_kind:
+            commit.messages = [Outgoing(None, deed.kind, SetRelation.model_validate(given))]
+        elif deed.kind == AddUnit.event_kind:
+            commit.messages = self._send(deed, RemoveUnit(entity=given["entity"]), given["federate"])
+        else:
+            return self._inverse_for_unit(deed, commit)
+        return commit
+
+    def _inverse_for_unit(self, deed: _Deed, commit: StampedCommit) -> StampedCommit:
+        act, was = ACTS[deed.kind].model_validate(deed.given), Entity.model_validate(deed.was)
+        assert isinstance(act, ChangeUnit | RemoveUnit)
+        if deed.before:
+            with suppress(ValidationError):  # It is more exact than the picture, and as of the very moment.
+                was = Entity.model_validate(deed.before.get("entity")).model_copy(update={"owner": was.owner})
+        if isinstance(act, ChangeUnit) and not (deed.has_lost_orders or inverses.ends_its_task(act, was)):
+            commit.messages = self._send(deed, inverses.changed_back(act, was))
+            return commit
+        owner, present_owner = self._members.get(was.owner), self._entities.owner_of(was.id)
+        if present_owner and isinstance(act, RemoveUnit):
+            raise UserError("its id is in use")
+        if not (owner and owner.holds_clock):
+            if present_owner:
+                raise UserError(f"{was.owner} has left the game")
+            return _frozen(was, commit.time_us)
+        if present_owner not in (None, was.owner):
+            if deed.is_handed_back:
+                raise UserError(f"{present_owner} has not handed it back")
+            deed.is_handed_back = True
+            self._queue.appendleft(deed)
+            back = ChangeUnit(entity=was.id, changes=Changes(federate=was.owner))
+            commit.messages = self._send(_Deed(deed.kind, deed.given), back)
+            return commit
+        deed.has_lost_orders = True
+        inverse = inverses.put_back(was, present_owner is not None, self._game)
+        commit.messages = self._send(deed, inverse.model_copy(update={"before": deed.before}))
+        return commit
+
+    def _send(self, deed: _Deed, act: Act, federate: str | None = None) -> list[Outgoing]:
+        deed.act = self._new_id("undo")
+        self._under_way.append(deed)
+        return [
+            Outgoing(
+                (federate,) if federate else None, act.event_kind, act.model_copy(update={"id": deed.act})
+            )
+        ]
+
+    def save(self) -> SavedUndoing:
+        return {
+            "changes": [(each.id, list(map(vars, each.deeds))) for each in self._changes],
+            "queue": list(map(vars, self._queue)),
+            "under_way": list(map(vars, self._under_way)),
+            "refusals": self._refusals,
+            "serial": self._serial,
+            "since_us": self._since_us,
+        }
+
+    def restore(self, saved: SavedUndoing) -> None:
+        self._changes += (_Change(id, [_Deed(**each) for each in deeds]) for id, deeds in saved["changes"])
+        self._queue += (_Deed(**each) for each in saved["queue"])
+        self._under_way += (_Deed(**each) for each in saved["under_way"])
+        deeds = (*(deed for each in self._changes for deed in each.deeds), *self._queue)
+        self._unanswered = {each.act: each for each in deeds if each.act}
+        self._refusals, self._serial, self._since_us = (
+            list(saved["refusals"]),
+            saved["serial"],
+            saved["since_us"],
+        )
+        self.is_busy = True
+
+
+def _frozen(unit: Entity, time_us: int) -> StampedCommit:
+    """Publish a unit for an owner that has left."""
+    contents = Commit(
+        described=(Binding(0, unit.id, unit.side, unit.kind, unit.domain, unit.attributes),),
+        numbers=bytes(4),
+        frame=np.array(
+            [0.0 if name == "speed_m_per_s" else getattr(unit, name) for name in COLUMNS]
+        ).tobytes(),
+    )
+    commit = read_commit(time_us, unit.owner, contents, {}, Numbering())
+    commit.outside = True
+    return commit

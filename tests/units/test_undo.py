@@ -1,0 +1,141 @@
+"""Taking back the umpire's changes, as the hub and the kit do it."""
+
+import pytest
+
+from support.campaigns import HOUR, OFFSHORE, OPEN_SEA, events, order, playing, unit
+from warclock.federate import Order, UserError
+from warclock.model.acts import ChangeUnit, Undo
+from warclock.model.forces import Changes
+
+FAR = (17.5, 57.6)
+CONVOY = [
+    unit("ferry", "landing-ship", OPEN_SEA),
+    unit("troops", "infantry-battalion", aboard="ferry", parent="ferry"),
+    unit("escort", "frigate", OFFSHORE, fuel=0.456),
+]
+
+
+def standing(game):
+    """Return all that is published of the units, and their open orders."""
+    units = {id: each.model_dump(exclude={"time"}) for id, each in game.entities.items()}
+    return units, [{**each, "changed": None} for each in game.orders(open=True)]
+
+
+def convoy(**keys):
+    game = playing(*CONVOY, **keys)
+    order(game, "ferry", "go_to", FAR, speed_m_per_s=4, author="maritime")
+    order(game, "ferry", "go_to", OPEN_SEA, after=True)
+    order(game, "ferry", "stop", at=3 * HOUR)
+    game.run(600)
+    return game
+
+
+@pytest.mark.parametrize("changes", [None, {"health": 0}, {"side": "red"}, {"federate": "units"}], ids=str)
+def test_a_carrier_and_its_passengers_come_back_as_they_were_with_the_same_orders(changes):
+    with convoy() as game:
+        before, scores = standing(game), game.scores
+        for _ in range(2):
+            if changes:
+                game.change_unit("ferry", **changes)
+            else:
+                game.remove_unit("ferry")
+            game.run(600)
+            assert not game.orders(open=True)
+            assert game.undo()["state"] == "done" and not game.changes()
+            units, orders = standing(game)
+            assert (units["ferry"], orders) == (before[0]["ferry"], before[1])
+            assert units["troops"]["attributes"] == before[0]["troops"]["attributes"]
+            assert (units["troops"]["side"], units["troops"]["health"]) == ("blue", 1)
+        game.run(2.6 * HOUR)
+        assert [each["state"] for each in game.orders()] == ["done"] * 3
+        assert not events(game, "destroyed") and scores.items() <= game.scores.items()
+
+
+def test_a_unit_that_the_umpire_added_keeps_its_own_figures_through_a_restart_too():
+    with playing(unit("other", "frigate", OFFSHORE)) as game:
+        game.add_unit("new", "frigate", "blue", OPEN_SEA, figures={"leash": "3 km"})
+        game.remove_unit("new")
+        game.undo()
+        game.run(120)
+        [first] = game.federates
+        game.restart(successor := type(first)(first.name, {"step": "2m"}))
+        assert successor.units["new"].figures == first.units["new"].figures != first.units["other"].figures
+
+
+def test_only_what_was_set_goes_back_and_that_exactly():
+    with playing(unit("ship", "frigate", OPEN_SEA, fuel=0.456)) as game:
+        ship, fuel = game.federates[0].units["ship"], game.federates[0].units["ship"].stores["fuel"]
+        game.change_unit("ship", fuel=1, health=0.5, name="Osprey")
+        order(game, "ship", "go_to", FAR)
+        game.run(600)
+        assert game.undo()["reason"] == "Set name, health, fuel of ship"
+        assert (ship.stores["fuel"], ship.health, ship.name, ship.task) == (fuel, 1, "ship", "go_to")
+        assert ship.range_m(OPEN_SEA) > 1000
+
+
+def test_while_time_runs_an_undo_waits_for_the_act_that_it_takes_back():
+    with convoy() as game:
+        for health in (0.5, 0.2):
+            game._send(ChangeUnit(entity="escort", changes=Changes(health=health)))
+        game._send(Undo())
+        game.run(600)
+        assert game.entities["escort"].health == 0.5 and len(game.changes()) == 1
+
+
+def test_changes_outlast_a_checkpoint_and_many_units_are_one():
+    with convoy() as game:
+        before = standing(game)
+        game.act_on_each(["escort", "nobody", "ferry"], lambda id: game.remove_unit(id, 0))
+        game.set_zone("box", [FAR, OPEN_SEA, OFFSHORE])
+        game.run(1)
+        saved = game.checkpoint()
+    with playing(*CONVOY, checkpoint=saved) as game:
+        assert [each["text"] for each in game.changes()] == ["Drew the zone box", "Removed 2 units"]
+        game.undo(game.changes()[1]["id"])
+        assert standing(game)[1] == before[1] and game.entities.keys() == before[0].keys()
+        assert game.undo()["reason"] == "Drew the zone box"
+        with pytest.raises(UserError, match="nothing to undo"):
+            game.undo()
+
+
+def test_a_refused_act_is_no_change_and_spares_the_passengers():
+    with convoy() as game:
+        with pytest.raises(UserError, match="no cheese"):
+            game.change_unit("ferry", health=0, stores={"cheese": 1})
+        assert game.entities["troops"].attributes["aboard"] == "ferry" and not game.changes()
+
+
+def test_an_undo_that_cannot_be_done_says_why():
+    with convoy() as game:
+        game.remove_unit("escort")
+        game.add_unit("escort", "frigate", "red", FAR)
+        with pytest.raises(UserError, match="its id is in use"):
+            game.undo(game.changes()[1]["id"])
+        assert game.entities["escort"].side == "red"
+
+
+def test_a_reinforcement_can_be_undone_before_it_comes_and_a_frozen_unit_put_back():
+    with convoy() as game:
+        game.add_unit("late", "frigate", "red", FAR, starts="1h")
+        game.undo()
+        game.run(HOUR)
+        assert "late" not in game.entities
+        game._ask("drop", name="naval")
+        game.run(120)
+        before = standing(game)[0]["escort"]
+        game.remove_unit("escort")
+        game.undo()
+        assert standing(game)[0]["escort"] == before
+
+
+def test_ships_get_their_speed_and_rules_back_when_the_weather_and_a_zone_are_undone():
+    with playing(unit("ship", "boat", OPEN_SEA), types={"boat": {"domain": "surface", "speed": 10}}) as game:
+        ship = game.federates[0].units["ship"]
+        game.order(Order(entity="ship", action="go_to", points=[FAR]))
+        game.set_weather(sea_state=8)
+        game.set_zone("box", [(17, 57), (19, 57), (19, 58), (17, 58)], weapons="hold")
+        game.run(360)
+        assert ship.speed_m_per_s < 10 and ship.engagement_in_force == "hold"
+        assert [game.undo()["reason"] for _ in range(2)] == ["Drew the zone box", "Changed the weather"]
+        game.run(360)
+        assert (ship.speed_m_per_s, ship.engagement_in_force) == (10, "identified")
