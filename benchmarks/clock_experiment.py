@@ -75,6 +75,8 @@ def play(seconds: float, controller: str) -> dict[str, Any]:
                 {key: status[key] for key in KEPT}
                 | {"units": sum(UNITS[name] for name in running(status)), "phase": phase}
             )
+            if dead := [name for name, node in nodes.items() if node.poll() is not None]:
+                raise RuntimeError(f"{', '.join(dead)} failed, so the load is not that of the experiment.")
             for name in PHASES[phase] - nodes.keys():
                 nodes[name] = rig.join("naval", name, fleet(UNITS[name]))
             if running(status).issuperset(PHASES[phase]):  # A node gives way only once its successor plays.

@@ -26,7 +26,7 @@ class Rig:
         """Start a late joiner. It leaves the game when its process is terminated."""
         assignments = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
         command = [*WARCLOCK, "join", self.hub, simulator, "--name", name, *assignments]
-        self.joiners.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+        self.joiners.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
         return self.joiners[-1]
 
     def watch(self, seconds: float, every_s: float = 0.1) -> Iterator[Status]:

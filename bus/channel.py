@@ -81,7 +81,7 @@ class Channel:
         return bool(self._must_answer or self._extra_flags or self._resend or self._is_backed_up)
 
     def send(self, message: Message) -> None:
-        packed = self._packer.pack(message)
+        packed = wire.pack_message(self._packer, message)
         if len(packed) > _KEPT_BUFFER_BYTES:
             self._packer = wire.make_packer()  # Let go of its grown buffer.
         self._queued.append(packed)

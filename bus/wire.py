@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Collection, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import msgpack
@@ -70,6 +70,34 @@ def make_packer() -> msgpack.Packer:
 
 def pack(value: Any) -> bytes:
     return make_packer().pack(value)
+
+
+class Shared(dict[str, Any]):
+    """Fields that go into several messages, and are packed once for all. They must not change."""
+
+    @cached_property
+    def packed_pairs(self) -> memoryview:
+        return _pairs(make_packer(), self)
+
+
+class Extended(dict[str, Any]):
+    """One message's fields: some that it shares with others, and its own."""
+
+    def __init__(self, shared: Shared, own: Fields) -> None:
+        super().__init__(shared, **own)
+        self.shared, self.own = shared, own
+
+
+def _pairs(packer: msgpack.Packer, fields: Fields) -> memoryview:
+    return memoryview(packer.pack(fields))[len(packer.pack_map_header(len(fields))) :]
+
+
+def pack_message(packer: msgpack.Packer, message: Message) -> bytes:
+    kind, fields = message
+    if type(fields) is not Extended:
+        return packer.pack(message)
+    head = packer.pack_array_header(2), packer.pack(kind), packer.pack_map_header(len(fields))
+    return b"".join((*head, fields.shared.packed_pairs, _pairs(packer, fields.own)))
 
 
 def pack_array(packed_items: Collection[bytes | memoryview], prefix: bytes = b"") -> bytes:

@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bus.wire import Shared
 from ..model import frames
 from ..model.entities import MAX_ENTITIES, Domain, Entity
 from ..model.frames import HEALTH, LAT, LON, SPEED, Description, Frame
@@ -92,7 +94,9 @@ class Change:
     def frame(self) -> Frame:
         return frames.from_bytes(self.packed_frame)
 
-    def as_update(self) -> Update:
+    @cached_property
+    def whole(self) -> Shared:
+        """The fields of an update, for each federate that wants all of it."""
         update: Update = {}
         if self.described:
             update["described"] = from_hub.Described(list(self.described), list(self.described.values()))
@@ -100,7 +104,7 @@ class Change:
             update["slots"], update["frame"] = self.places.packed, self.packed_frame
         if self.removed:
             update["removed"] = self.removed
-        return update
+        return Shared(update)
 
 
 class Holdings(NamedTuple):

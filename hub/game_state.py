@@ -377,15 +377,14 @@ class GameState:
             members = [each for each in members if each.interest.overlaps(change.box) or each in mail]
         for member in members:
             if member.follows or member in mail:
-                update: Update = (
-                    member.interest.update(change, self.entities) if changed and member.follows else {}
-                )
+                seen = member.interest.update(change, self.entities) if changed and member.follows else None
+                update: Update = {}
                 if letters := mail.get(member):
                     update["messages"] = letters
                 if layers:
                     update["layers"] = layers
-                if update:
-                    self._roster.deliver(member, change.time_us, update)
+                if update or seen:
+                    self._roster.deliver(member, change.time_us, update, seen)
 
     def _show(self, commit: StampedCommit) -> None:
         for panel in commit.contents.panels:

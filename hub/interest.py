@@ -1,10 +1,11 @@
 """Cuts each change in the entities down to the area and domains that a federate asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bus.wire import Shared
 from ..model.entities import DOMAINS, Domain
 from ..model.frames import LAT, LON
 from ..model.geodesy import Area, area_contains, unwrap_area
@@ -44,17 +45,25 @@ class Interest:
         self._known[slots] = True
         return picture.snapshot(slots)
 
-    def widen(self, domains: tuple[Domain, ...] | None, picture: Picture, time_us: int) -> Update:
-        """Take in more domains, and return an update with the entities that this brings into view."""
+    def widen(
+        self, domains: tuple[Domain, ...] | None, picture: Picture, floor_us: int
+    ) -> Iterator[tuple[int, Update]]:
+        """Take in more domains, and yield the updates that bring their entities into view, each with its stamp.
+
+        A federate applies updates in order of their stamps. So it must meet these entities at ``floor_us``, before
+        any commit that is still to come, and then have each later state as of its own time.
+        """
         self._domains |= frozenset(DOMAINS if domains is None else domains)
         self._wanted_codes = np.array([domain in self._domains for domain in DOMAINS] + [False])
         known, slots = grown(self._known, len(picture.frame)), picture.present()
         slots = slots[self._inside(picture.frame[slots], picture.domain_codes[slots]) & ~known[slots]]
         known[slots], self._known = True, known
-        seen = picture.at(slots, time_us)
-        described = Described(slots.tolist(), seen.descriptions)
-        packed = slots.astype("<i4").tobytes()
-        return {"described": described, "slots": packed, "frame": seen.frame.tobytes()} if len(slots) else {}
+        times_us = picture.times_us[slots]
+        for time_us in (floor_us, *np.unique(times_us[times_us > floor_us]).tolist()) if len(slots) else ():
+            some = slots if time_us == floor_us else slots[times_us == time_us]
+            seen, packed = picture.at(some, time_us), some.astype("<i4").tobytes()
+            described = Described(some.tolist(), seen.descriptions)
+            yield time_us, {"described": described, "slots": packed, "frame": seen.frame.tobytes()}
 
     def _inside(self, frame: NDArray[np.float64], domain_codes: NDArray[np.int8]) -> NDArray[np.bool_]:
         inside = self._wanted_codes[domain_codes]
@@ -62,10 +71,10 @@ class Interest:
             inside &= area_contains(self._area, frame[:, LON], frame[:, LAT])
         return inside
 
-    def update(self, change: Change, entities: EntityTable) -> Update:
+    def update(self, change: Change, entities: EntityTable) -> Shared | None:
         """Return the fields of an update. To this federate, an entity that strays out has been removed."""
         if not self._domains:
-            return {}
+            return None
         picture = entities.picture
         known = self._known = grown(self._known, len(picture.frame))
         if self._area is None and entities.domains_seen <= self._domains:
@@ -73,14 +82,14 @@ class Interest:
                 known[slot] = True
             for slot in change.removed:
                 known[slot] = False
-            return change.as_update()
+            return change.whole
         slots = change.slots
         update: Update = {}
         inside = self._inside(change.frame, picture.domain_codes[slots])
         was_known = known[slots]
         steady = not (change.described or change.removed) and inside.tobytes() == was_known.tobytes()
         if steady and (count := np.count_nonzero(inside)) in (0, len(slots)):  # the usual case
-            return change.as_update() if count else {}
+            return change.whole if count else None
         if self._area is not None:
             # The last row counts, for an entity published twice in one step.
             inside = self._inside(picture.frame[slots], picture.domain_codes[slots])
@@ -93,4 +102,4 @@ class Interest:
         if removed := slots[was_known & ~inside].tolist() + [slot for slot in change.removed if known[slot]]:
             known[removed] = False
             update["removed"] = removed
-        return update
+        return Shared(update)

@@ -155,7 +155,7 @@ class FreeRunning(Ordering):
         return self._master.read(now_s)
 
     def submit(self, commit: StampedCommit) -> None:
-        holders = self._roster.holders if commit.contents.described else ()
+        holders = self._roster.holders if commit.contents.described or commit.contents.reach else ()
         self._state.apply(commit, min([commit.time_us, *(member.step.start_us for member in holders)]))
 
     def settle(self, now_s: float) -> None:

@@ -1,7 +1,9 @@
 """Who is in the game, and how to reach each."""
 
 from collections.abc import Iterable
+from typing import cast
 
+from ..bus.wire import Extended, Shared
 from ..model.messages.from_hub import Update
 from .effects import Outbox
 from .members import Member
@@ -30,12 +32,13 @@ class Roster:
     def absent(self) -> list[Member]:
         return [member for member in self.holders if not member.is_present]
 
-    def deliver(self, member: Member, time_us: int, update: Update) -> None:
-        member.mailbox.number(time_us, update)
-        if member.tape:
-            member.tape.messages.append(("update", update))
-        if member.next_tape:
-            member.next_tape.messages.append(("update", update))
+    def deliver(self, member: Member, time_us: int, own: Update, shared: Shared | None = None) -> None:
+        """Send an update with the fields of both."""
+        member.mailbox.number(time_us, own)
+        update = cast(Update, Extended(shared, own)) if shared else own
+        for tape in member.tape, member.next_tape:
+            if tape:
+                tape.messages.append(("update", update.copy()))  # A plain copy lets the packed form go.
         if member.is_started:
             # One that is waiting for time gets all its updates in one packet, with the grant.
             can_wait = member.holds_clock and self.told_us is not None and member.step.is_after(self.told_us)

@@ -182,3 +182,18 @@ def test_a_step_cannot_be_committed_before_it_is_granted():
     rogue.say("commit", time=0)
     rogue.say("commit", time=1_000_000)
     assert "before it was granted" in rogue.refusal
+
+
+@given(st.dictionaries(st.text(max_size=3), data, max_size=20))
+def test_a_message_with_shared_fields_is_packed_as_any_other(fields):
+    message = "update", wire.Extended(wire.Shared(fields), {"serial": 7})
+    assert wire.pack_message(wire.make_packer(), message) == wire.pack(("update", fields | {"serial": 7}))
+
+
+def test_a_commit_is_packed_once_for_all_who_want_the_whole_of_it():
+    game = VirtualGame(start_paused=True)
+    federates = [started_federate(game, name) for name in ("first", "second", "third")]
+    federates[0].say("commit", time=0, **frame_of())
+    updates = [fields for each in federates for kind, fields in each.received if kind == "update"]
+    assert len(updates) == 3
+    assert all(each.shared.packed_pairs is updates[0].shared.packed_pairs for each in updates)
