@@ -130,7 +130,7 @@ class Artillery(Groups):
         battery.holds_fire = not unit.weapons_free
         for vehicle in battery.vehicles[1:] if its else ():
             self._place_part(step, unit, vehicle, unit.health)
-        tell_units(battery, ground, self.units)
+        tell_units(battery, ground, self.units, is_new=True)
 
     def _place_part(self, step: Step, whole: Unit, vehicle: Vehicle, health: float) -> None:
         """Put one of a listed battery's vehicles on the map, in place of itself."""

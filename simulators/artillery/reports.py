@@ -29,8 +29,8 @@ def _put(unit: Unit, at: Point, vehicle: Vehicle, ground: Ground) -> None:
         unit.heading_deg = ground.true_deg(vehicle.heading_deg, *position)
 
 
-def tell_units(battery: Battery, ground: Ground, units: UnitTable) -> None:
-    """Set a battery's units as its vehicles stand."""
+def tell_units(battery: Battery, ground: Ground, units: UnitTable, is_new: bool = False) -> None:
+    """Set a battery's units as its vehicles stand. One that ``is_new`` has yet to be given its task."""
     whole, head = units[battery.name], units[battery.head]
     if not battery.living():
         return
@@ -43,7 +43,7 @@ def tell_units(battery: Battery, ground: Ground, units: UnitTable) -> None:
         head.task = "fire" if mission else "hold"
     if battery.speed_m_per_s != head.wanted_m_per_s:
         head.ordered_m_per_s = battery.speed_m_per_s
-    if head.task == "go_to":
+    if head.task == "go_to" and not is_new:
         _follow_path(battery, ground, head)
     if not battery.gear.is_listed:
         _put(whole, place_of(battery), max(battery.convoy, key=lambda each: each.speed_m_per_s), ground)
