@@ -30,11 +30,6 @@ class Choice(NamedTuple):
     number: int
 
 
-class _Rows(NamedTuple):
-    units: list[OwnUnit | None]
-    tracks: list[SeenContact]
-
-
 def _places(seen: Sequence[OwnUnit | SeenContact]) -> Any:
     return np.array([(each["lon"], each["lat"]) for each in seen]).T
 
@@ -70,14 +65,29 @@ class Encoding:
     def reset(self) -> None:
         self._ids: list[str | None] = [None] * self.units
         self._seated_ids: set[str] = set()
-        self._last: tuple[View, _Rows] | None = None
+        self._unit_rows = np.zeros((self.units, len(UNIT_COLUMNS)), np.float32)
+        self._encoded: list[OwnUnit | None] = [None] * self.units  # what each of those rows was made from
+        self._view: View | None = None
         self._mask_key: tuple[int, list[Repertoire | None]] | None = None  # all that the mask depends on
         self._mask_rows: list[Any] = []
 
-    def _rows(self, view: View) -> _Rows:
-        if self._last is None or self._last[0] is not view:
-            self._last = view, _Rows(self._seated(view), self._nearest(view))
-        return self._last[1]
+    def _read(self, view: View) -> None:
+        """Work out again only what differs from the last view."""
+        self._view, self._units, self._tracks = view, self._seated(view), self._nearest(view)
+        for row, unit in enumerate(self._units):
+            if unit != self._encoded[row]:
+                self._encode(row, unit, view)
+        self._track_rows = np.zeros((self.tracks, len(TRACK_COLUMNS)), np.float32)
+        for row, track in enumerate(self._tracks):
+            age_h, is_hostile = (view.time - track["time"]) / 3600, track["affiliation"] == "hostile"
+            state = 1.0, *self._place(track), age_h, is_hostile, not is_hostile
+            _TRACK_ROW.pack_into(self._track_rows, row * _TRACK_ROW.size, *state, *_ONE_HOT[track["domain"]])
+        repertoires = [each["repertoire"] if each else None for each in self._units]
+        if self._mask_key != (key := (len(self._tracks), repertoires)):
+            is_there = self._needs["track"] <= len(self._tracks)
+            is_there &= np.array([True, *(each is not None for each in self._units)])[self._needs["friend"]]
+            rows = [self._declared(each.orders if each else ()) & is_there for each in repertoires]
+            self._mask_key, self._mask_rows = key, rows
 
     def _seated(self, view: View) -> list[OwnUnit | None]:
         """A unit that comes on takes the row of one that is lost."""
@@ -102,33 +112,26 @@ class Encoding:
         (lon, lat), (east, north) = self._centre, self._units_per_degree
         return wrap_degrees(seen["lon"] - lon) * east, (seen["lat"] - lat) * north
 
+    def _encode(self, row: int, unit: OwnUnit | None, view: View) -> None:
+        self._encoded[row] = unit and unit.copy()
+        if unit is None:
+            self._unit_rows[row] = 0
+            return
+        stores, unit_type = unit["stores"], view.types.get(unit["type"])
+        state = unit["health"], stores.get("fuel", 1.0), stores.get("ammunition", 1.0), unit["task"] != "hold"
+        domain = _ONE_HOT[unit_type.domain if unit_type else None]
+        _UNIT_ROW.pack_into(self._unit_rows, row * _UNIT_ROW.size, 1.0, *self._place(unit), *state, *domain)
+
     def observe(self, view: View) -> dict[str, Any]:
-        rows = self._rows(view)
-        units = np.zeros((self.units, len(UNIT_COLUMNS)), np.float32)
-        tracks = np.zeros((self.tracks, len(TRACK_COLUMNS)), np.float32)
-        for row, unit in enumerate(rows.units):
-            if unit:
-                east, north = self._place(unit)
-                stores, unit_type = unit["stores"], view.types.get(unit["type"])
-                fuel, ammunition = stores.get("fuel", 1.0), stores.get("ammunition", 1.0)
-                state = 1.0, east, north, unit["health"], fuel, ammunition, unit["task"] != "hold"
-                domain = _ONE_HOT[unit_type.domain if unit_type else None]
-                _UNIT_ROW.pack_into(units, row * _UNIT_ROW.size, *state, *domain)
-        for row, track in enumerate(rows.tracks):
-            age_h, is_hostile = (view.time - track["time"]) / 3600, track["affiliation"] == "hostile"
-            state = 1.0, *self._place(track), age_h, is_hostile, not is_hostile
-            _TRACK_ROW.pack_into(tracks, row * _TRACK_ROW.size, *state, *_ONE_HOT[track["domain"]])
-        return {"units": units, "tracks": tracks, "hours": np.array([view.time / 3600], np.float32)}
+        if view is not self._view:
+            self._read(view)
+        hours = np.array([view.time / 3600], np.float32)
+        return {"units": self._unit_rows.copy(), "tracks": self._track_rows.copy(), "hours": hours}
 
     def mask(self, view: View) -> tuple[Any, ...]:
         """Return, for each row, 1 for each choice that its unit declares and whose track or friend is there."""
-        units, tracks = self._rows(view)
-        repertoires = [each["repertoire"] if each else None for each in units]
-        if self._mask_key != (key := (len(tracks), repertoires)):
-            is_there = self._needs["track"] <= len(tracks)
-            is_there &= np.array([True, *(each is not None for each in units)])[self._needs["friend"]]
-            rows = [self._declared(each.orders if each else ()) & is_there for each in repertoires]
-            self._mask_key, self._mask_rows = key, rows
+        if view is not self._view:
+            self._read(view)
         return tuple(map(np.ndarray.copy, self._mask_rows))
 
     def _declared(self, kinds: Sequence[OrderKind]) -> Any:
@@ -145,8 +148,8 @@ class Encoding:
             )
         if not any(chosen):
             return
-        rows, tracks = self._rows(view)
-        for unit, number, allowed in zip(rows, chosen, self.mask(view), strict=True):
+        mask, rows, tracks = self.mask(view), self._units, self._tracks
+        for unit, number, allowed in zip(rows, chosen, mask, strict=True):
             if not (unit and number and allowed[number]):
                 continue
             (action, by, index), repertoire = self.choices[number], unit["repertoire"]

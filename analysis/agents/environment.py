@@ -38,10 +38,10 @@ class WarclockEnv(ParallelEnv[str, Any, Any]):
                 f"There is a reward for {seat!r}, which is not a seat here. {suggest(seat, seats)}"
             )
         self._start()
-        views = {seat: self._game.seats.view(seat) for seat in self._sides}
+        self._observed: dict[str, View] = {}
         self.encodings = {
             seat: Encoding(view, max_units or self._most_units(view.side, view.units), max_tracks)
-            for seat, view in views.items()
+            for seat, view in self.views.items()
         }
         self.action_spaces, self.observation_spaces = {}, {}
         for seat, each in self.encodings.items():
@@ -80,13 +80,21 @@ class WarclockEnv(ParallelEnv[str, Any, Any]):
             each.reset()
         self._scores = self._game.local.hub.state.scores.result()
         self._totals = self._weighted_scores()
-        return self._observe()
+        return self._observe(has_changed=True)
 
-    def _observe(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        self.views, observations, infos = dict[str, View](), {}, {}
+    @property
+    def views(self) -> dict[str, View]:
+        return {seat: self._game.seats.view(seat) for seat in self.possible_agents}
+
+    def _observe(self, has_changed: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """While nothing happens and no track ages, a seat's last view still serves, but for its time."""
+        seats, observations, infos = self._game.seats, {}, {}
         for seat, encoding in self.encodings.items():
-            view = self.views[seat] = self._game.seats.view(seat)
+            if has_changed or self._observed[seat].tracks:
+                self._observed[seat] = seats.view(seat)
+            view = self._observed[seat]
             observations[seat], infos[seat] = encoding.observe(view), {"action_mask": encoding.mask(view)}
+            observations[seat]["hours"][0] = seats.moment.time / 3600
         return observations, infos
 
     def _weighted_scores(self) -> dict[str, float]:
@@ -110,17 +118,17 @@ class WarclockEnv(ParallelEnv[str, Any, Any]):
         return {name: sign for side, sign in signs.items() for name in losses_in(scores, side, game)}
 
     def step(self, actions: Mapping[str, Any]) -> Any:
-        if not self.agents or not hasattr(self, "views"):
+        if not self.agents or not self._observed:
             raise UserError("No game is on. Call reset.")
         for seat, chosen in actions.items():
-            for move in self.encodings[seat].moves(self.views[seat], np.asarray(chosen).tolist()):
+            for move in self.encodings[seat].moves(self._observed[seat], np.asarray(chosen).tolist()):
                 self._game.seats.give(seat, move)
-        self._game.play_on()
+        has_changed = self._game.play_on()
         hub, seats, before = self._game.local.hub, self.agents, self._totals
         if (scores := hub.state.scores.result()) != self._scores:
             self._scores = scores
             self._totals = self._weighted_scores()
-        (observations, infos), ended = self._observe(), hub.ended
+        (observations, infos), ended = self._observe(has_changed), hub.ended
         is_out_of_time = bool(ended and ended.time_us == hub.options.until_us)
         self.agents = [] if ended else seats
         return (

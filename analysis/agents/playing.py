@@ -82,11 +82,12 @@ class SeatedGame:
         local.run_until(0)
         self.seats = Seats(_LocalDirector(local), game)
 
-    def play_on(self) -> None:
+    def play_on(self) -> bool:
+        """Play to the next decision, and say whether anything but the time has changed."""
         self._time_us += self._every_us
         end_us = self.local.hub.options.until_us
         self.local.run_until(self._time_us if end_us is None else min(self._time_us, end_us))
-        self.seats.look()
+        return self.seats.look()
 
 
 @contextmanager

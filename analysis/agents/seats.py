@@ -98,10 +98,11 @@ class Seats:
         self._repertoires: dict[tuple[str, str, str], Repertoire] = {}
         self._last_orders: dict[str, dict[str, str]] = {}  # by seat and unit
         self._described: tuple[object, ...] = ()
+        self._frame = b""
         self.look()
 
-    def look(self) -> None:
-        """Catch up with the game."""
+    def look(self) -> bool:
+        """Catch up with the game, and say whether anything but its time has changed."""
         look = self._director.look()
         for event in look.events:
             if (sides := sides_after(event)) is not None:
@@ -110,10 +111,12 @@ class Seats:
             self._knowledge.note(event)
         self.moment = Moment(look.time, look.entities)
         described = self._world, self._knowledge.passed, look.entities.descriptions
-        if described != self._described:  # Otherwise units have only moved, or been hurt.
+        if is_redescribed := described != self._described:  # Otherwise units have only moved, or been hurt.
             self._described = described
             self._command = Command(self._world, self.moment, self._knowledge.passed)
             self._listings: dict[str, _Listing] = {}  # by seat
+        before, self._frame = self._frame, look.entities.frame.tobytes()
+        return is_redescribed or bool(look.events) or self._frame != before
 
     def _repertoire(self, viewer: Viewer, id: str) -> Repertoire:
         unit = self.moment.description(id)

@@ -11,7 +11,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from support.console import playing
 from support.games import Background, LiveGame, warclock
 from support.machine import ROOT
-from warclock.analysis import Agent, Commander, Move, parallel_env, play_agents
+from warclock.analysis import Agent, Commander, Encoding, Move, parallel_env, play_agents
 from warclock.analysis.agents.playing import SeatedGame, losses_in
 from warclock.federate import UserError
 from warclock.model.events import Event
@@ -83,6 +83,23 @@ def test_a_view_is_what_the_console_sends_that_player():
                     game.seats.give(side, move)
             game.play_on()
     assert held and hurt
+
+
+def test_an_observation_is_that_of_the_present_view_whether_or_not_anything_happens():
+    env = parallel_env(SHORT, "blue", decide_every="7m")
+    (observations, infos), encoding = env.reset(seed=1), env.encodings["blue"]
+    fly_east = [0, 0, 0, 0, 0]
+    drone = [each["id"] for each in env.views["blue"].units].index("blue-drone")
+    fly_east[drone], held = encoding.choices.index(("go_to", "bearing", 2)), []
+    while env.agents:
+        view = env.views["blue"]
+        given, fresh = (observations["blue"], infos["blue"]["action_mask"]), Encoding(view)
+        np.testing.assert_equal(given, (fresh.observe(view), fresh.mask(view)))
+        for array in (*given[0].values(), *given[1]):
+            array.fill(7)  # They are the caller's own.
+        held.append(bool(view.tracks))
+        observations, *_, infos = env.step({"blue": fly_east if len(held) == 3 else [0] * 5})
+    assert any(held) and not (held[0] or held[-1])
 
 
 def test_a_seat_orders_only_its_own_command_and_names_enemies_only_by_track():
