@@ -139,8 +139,17 @@ class CatchingUp:
         if earlier is None:
             return
         self._hub.state.injects.adopt(options.injects, self._hub.pace.master.horizon_us)
-        ignored = {"layers": {}, "output_folder": None, "types": {}}
-        is_game_alike = replace(earlier.game, **ignored) == replace(game, **ignored)
+        # The game has since gained the types that its federates declare.
+        declared = {
+            name: kind
+            for each in self._hub.roster.members.values()
+            for name, kind in each.declared.types.items()
+        }
+        then, now = (
+            replace(each, layers={}, output_folder=None, types=declared | each.types)
+            for each in (earlier.game, game)
+        )
+        is_game_alike = then == now
         for member in self._hub.roster.holders:
             if member.tape and not (
                 is_game_alike and earlier.listed.get(member.name) == options.listed.get(member.name)

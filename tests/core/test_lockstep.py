@@ -10,6 +10,7 @@ import pytest
 from support.federates import Gambler, write_scenario
 from support.games import warclock
 from support.machine import ROOT, free_port
+from support.skirmishes import record_skirmish
 from warclock.bus import wire
 from warclock.bus.link import GameOverError
 from warclock.bus.local import LocalPeer
@@ -199,6 +200,21 @@ def test_many_processes_at_any_rate_and_hash_seed_equal_one_process_and_so_does_
     )
     assert run("resume", store, "--until", 60, hash_seed="3") == expected
     assert run("branch", store, "--at", 45, "--rate", "max", hash_seed="4") == expected
+
+
+@pytest.mark.long
+def test_a_branch_between_checkpoints_takes_up_a_changed_type(tmp_path):
+    record_skirmish(store := tmp_path / "game.gpkg", "until=30m")
+    options = ["--rate", "max", "--headless", "--bind", f"tcp://127.0.0.1:{free_port()}"]
+    done = warclock(
+        "branch", store, "--at", "15m", "--set", "types.battalion.weapons.fire.damage=0.01", *options
+    )
+    assert done.returncode == 0, done.stderr
+    with open_store(store) as opened:
+        then, now = (
+            [each.data["damage"] for each in opened.run(run).events(["detonation"], 1000)] for run in (1, 2)
+        )
+    assert 0 < max(now) <= 0.02 < min(then)
 
 
 def test_a_checkpoint_of_version_1_goes_on_as_if_the_game_had_never_stopped():
