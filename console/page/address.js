@@ -12,19 +12,19 @@ const leader = read().get("follows");
 const name = leader ?? read().get("leads") ?? String(Math.random()).slice(2);
 let leads = read().has("leads");
 
-/** Go to a moment, and show a unit there. Times are asked for in whole milliseconds, so it is rounded up to one. */
+/** Go to a moment, and show a unit there. */
 export function jump(time, entity) {
   state.replay.playing = false;
-  seek(Math.ceil(time * 1000) / 1000);
+  seek(time);
   if (!entity) return;
   state.selected = { id: entity };
-  get("entity", { id: entity, at: state.replay.time.toFixed(3) }).then(({ lon, lat }) => board.reveal(lon, lat), console.warn);
+  get("entity", { id: entity, at: state.replay.time.toFixed(6) }).then(({ lon, lat }) => board.reveal(lon, lat), console.warn);
 }
 
 /** Open a window on a side's or a seat's view, which keeps to this one's time. */
 export function openBeside(view) {
   leads = true;
-  const place = new URLSearchParams({ ...view, t: state.replay.time.toFixed(3), follows: name });
+  const place = new URLSearchParams({ ...view, t: state.replay.time.toFixed(6), follows: name });
   open(`${location.pathname}${location.search}#${place}`, "_blank", `width=${screen.availWidth / 2},height=${screen.availHeight},left=${screen.availWidth / 2}`);
 }
 
@@ -36,7 +36,7 @@ function obey() {
 }
 
 function keep() {
-  const place = { t: state.replay.time && state.replay.time.toFixed(3), side: state.side, seat: state.seat, follows: leader, leads: leads && name };
+  const place = { t: state.replay.time && state.replay.time.toFixed(6), side: state.side, seat: state.seat, follows: leader, leads: leads && name };
   const hash = String(new URLSearchParams(Object.entries(place).filter(([, value]) => value)));
   if (hash !== location.hash.slice(1)) history.replaceState(null, "", `${location.search}${hash && "#"}${hash}`);
 }

@@ -61,7 +61,7 @@ export const canWrite = () => isLive() && !isOver();
 export const canCommand = () => canWrite() && !state.game.seats[state.game.seat]?.watches;
 
 /** The parameters that say whose view is wanted, and of when. */
-export const viewpoint = () => ({ side: state.side, seat: state.seat, at: isLive() ? null : state.replay.time.toFixed(3) });
+export const viewpoint = () => ({ side: state.side, seat: state.seat, at: isLive() ? null : state.replay.time.toFixed(6) });
 
 /** When this changes, what the page holds is of another view or another time. */
 export const scene = () => `${state.side} ${state.seat} ${state.run} ${state.replay.seeks}`;

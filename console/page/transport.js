@@ -30,8 +30,7 @@ export function stepRate(direction) {
   if (next) setRate(next);
 }
 
-/** Times are asked for in whole milliseconds, so the end is rounded down to one. */
-const withinRun = (time) => Math.max(0, Math.min(Math.floor(replayEnd() * 1000) / 1000, time));
+const withinRun = (time) => Math.max(0, Math.min(replayEnd(), time));
 
 export function seek(time) {
   state.replay.time = withinRun(time);

@@ -90,7 +90,7 @@ async function pullPicture() {
 }
 
 async function pullReplayBlasts() {
-  const [asked, time] = [scene(), Number(state.replay.time.toFixed(3))];
+  const [asked, time] = [scene(), Number(state.replay.time.toFixed(6))];
   const goesOn = asked === blastsSeen.scene;
   if (goesOn && time <= blastsSeen.time) return;
   const start = goesOn ? blastsSeen.time + 0.0005 : Math.max(0, time - 1);

@@ -154,6 +154,17 @@ def test_a_viewer_asks_why_marks_a_moment_and_keeps_a_side_beside_the_truth(brow
         assert "&lt;b&gt;Too soon" in report and "#t=600.000000&amp;unit=west-1" in report
 
 
+@pytest.mark.long
+def test_a_replay_reaches_an_order_given_in_its_last_millisecond(browser, tmp_path):
+    order = {"id": "b-1", "text": "hold fast", "action": "stop"}
+    given = made.event(1500.0004, "order", side="blue", entity="frigate", data=order)
+    made.record(path := tmp_path / "game.gpkg", made.described(0, 0, "frigate"), made.state(0, 0, -4), given)
+    with replaying(path) as link, visit(browser, link) as page:
+        page.get_by_test_id("event").filter(has_text="order").click()
+        page.get_by_test_id("tab-orders").click()
+        expect(page.get_by_test_id("order").last).to_contain_text("hold fast")
+
+
 def test_the_director_reads_messages_as_one_seat_would(table):
     side, seats = "blue", table.get("director", "game")["seats"]
     first, second = [name for name, seat in seats.items() if seat["side"] == side][:2]

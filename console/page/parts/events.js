@@ -117,7 +117,7 @@ export const Events = {
     });
 
     function visit(event) {
-      if (!isLive()) seek(Math.ceil(event.time * 1000) / 1000);
+      if (!isLive()) seek(event.time);
       if (event.lon != null) board.reveal(event.lon, event.lat);
       if (event.kind === "destroyed" && !isLive()) askWhy(event);
       if (event.track) state.selected = { track: event.track };
