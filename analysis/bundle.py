@@ -40,7 +40,7 @@ class Bundle:
         path = folder / BUNDLE_FILE
         try:
             bundle = cls(path.read_bytes())
-            if bundle.digest() == digest:
+            if bundle.digest() == digest and isinstance(wire.unpack(bundle.packed)["source"], str):
                 return bundle
         except (OSError, wire.WireError, KeyError, TypeError):
             pass

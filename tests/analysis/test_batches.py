@@ -193,9 +193,11 @@ def test_a_row_plays_again_into_a_store_after_its_files_have_gone(dice, tmp_path
     journal = tmp_path / "out" / "journal.jsonl"
     journal.write_text(journal.read_text().replace("seed=2", "seed=9"))
     assert rerun(tmp_path / "out", 4, str(tmp_path / "again.gpkg")).differences[0].startswith("total was")
-    (tmp_path / "out" / "scenario.pack").write_bytes(b"\xc1")
-    with pytest.raises(UserError, match="damaged"):
-        rerun(tmp_path / "out", 4, str(tmp_path / "again.gpkg"))
+    pack = tmp_path / "out" / "scenario.pack"
+    for damaged in (pack.read_bytes().replace(b"\xa6source", b"\xa6sourcf"), b"\xc1"):
+        pack.write_bytes(damaged)
+        with pytest.raises(UserError, match="damaged"):
+            rerun(tmp_path / "out", 4, str(tmp_path / "again.gpkg"))
 
 
 def test_the_modules_that_a_simulator_imports_travel_with_it(dice, tmp_path):
