@@ -125,6 +125,14 @@ def read_orbat_mapper(data: bytes, source: str) -> Orbat:
         name = names.take(side.name or "side")
         orbat.sides.append(OrbatSide(name, _SYMBOLS.get(side.standard_identity or "", "unknown")))
         members += [(name, unit) for top in (*(side.groups or ()), side) for unit in _below(top, source)]
+    # An author may mark both sides as friends, and tell them apart by colour alone.
+    fighting = [each for each in orbat.sides if each.symbol in ("friend", "hostile")]
+    if [each.symbol for each in fighting] == ["friend", "friend"]:
+        fighting[1].symbol = "hostile"
+        for each in fighting:
+            orbat.assume(
+                "Enemies, though both are marked friend. If they are not, empty their enemies", each.name
+            )
     for side in orbat.sides:
         opposite = {"friend": "hostile", "hostile": "friend"}.get(side.symbol or "")
         side.enemies = [other.name for other in orbat.sides if other.symbol == opposite]

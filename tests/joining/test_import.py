@@ -79,6 +79,7 @@ def test_the_falklands(tmp_path):
         forces[id].get("type") for id in ("TG 317.0", "HMS Hermes", "HMS Cardiff", "2 Para", "B COY")
     ] == [*(None, "aircraft-carrier", "destroyer", "command-post", "infantry-company")]
     assert (forces["B COY"]["parent"], forces["2 Para"]["parent"]) == ("2 Para", "3 Cdo Bde")
+    assert [side.enemies for side in orbat.sides] == [["Argentina"], ["Great Britain"]]
     assert orbat.start.isoformat() == "1982-03-11T14:00:00+00:00"
     units = played(tmp_path, orbat, "1h")
     assert (units["HMS Endurance"].lon, units["HMS Endurance"].domain) == (approx(-57.857406), "surface")
