@@ -144,6 +144,10 @@ class Directing:
                 continue
             if name in self._state.game.sides:
                 raise UserError(f"Side {name!r} has no entities just now, so no federate would receive this.")
+            if owner := entities.owner_of(name):
+                raise UserError(
+                    f"Nothing would receive this: {entities.label(name)}'s federate, {owner}, has left."
+                )
             raise UserError(f"No federate, entity or side in the game is named {name!r}.")
         if isinstance(body, AddUnit) and (owner := self._roster.members.get(body.force.federate or "")):
             commit.time_us = max(time_us, owner.mail_from_us)  # A late joiner gets no mail before its setup.

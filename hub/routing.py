@@ -112,7 +112,10 @@ def describe_act(act: Act, entities: EntityTable) -> tuple[str, str]:
             f"The umpire adds {force.id}, {with_article(f'{force.side} {force.type}')}, at {place}",
         )
     if isinstance(act, ChangeUnit):
-        given = act.changes.model_dump(by_alias=True, exclude_defaults=True)
+        given = act.changes.model_dump(by_alias=True, exclude_defaults=True, exclude={"stores", "no_parent"})
+        shares = {"health": act.changes.health} | act.changes.shares
+        given |= {key: f"{each:.0%}" for key, each in shares.items() if each is not None}
+        given |= {"parent": "none"} if act.changes.no_parent else {}
         values = ", ".join(
             f"{key} {format_position(each) if key == 'at' else each}" for key, each in given.items()
         )

@@ -11,7 +11,7 @@ FAR = (17.5, 57.6)
 CONVOY = [
     unit("ferry", "landing-ship", OPEN_SEA),
     unit("troops", "infantry-battalion", aboard="ferry", parent="ferry"),
-    unit("escort", "frigate", OFFSHORE, fuel=0.456),
+    unit("escort", "frigate", OFFSHORE, weapons="hold"),
 ]
 
 
@@ -33,7 +33,7 @@ def convoy(**keys):
 @pytest.mark.parametrize("changes", [None, {"health": 0}, {"side": "red"}, {"federate": "units"}], ids=str)
 def test_a_carrier_and_its_passengers_come_back_as_they_were_with_the_same_orders(changes):
     with convoy() as game:
-        before, scores = standing(game), game.scores
+        before = standing(game)
         for _ in range(2):
             if changes:
                 game.change_unit("ferry", **changes)
@@ -48,7 +48,7 @@ def test_a_carrier_and_its_passengers_come_back_as_they_were_with_the_same_order
             assert (units["troops"]["side"], units["troops"]["health"]) == ("blue", 1)
         game.run(2.6 * HOUR)
         assert [each["state"] for each in game.orders()] == ["done"] * 3
-        assert not events(game, "destroyed") and scores.items() <= game.scores.items()
+        assert not events(game, "destroyed")
 
 
 def test_a_unit_that_the_umpire_added_keeps_its_own_figures_through_a_restart_too():

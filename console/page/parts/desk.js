@@ -233,19 +233,21 @@ export const Desk = {
         <button :disabled="back.isUnderWay" data-testid="rewind">Rewind</button>
       </form>
       <h2>Place units</h2>
-      <form class="row" @submit.prevent="placeUnits">
+      <form @submit.prevent="placeUnits">
         <label>Type<select v-model="unit.type" required data-testid="place-type">
           <optgroup v-for="domain in DOMAINS" :label="format.sentence(domain)"><option v-for="type in ofDomain(domain)" :title="type.description">{{ type.name }}</option></optgroup>
         </select></label>
-        <label>Side<select v-model="unit.side" required data-testid="place-side"><option v-for="(_, name) in state.sides">{{ name }}</option></select></label>
-        <label>Superior<select v-model="unit.parent"><option value="">None</option><option v-for="each in superiors" :value="each.id">{{ each.name }}</option></select></label>
-        <button data-testid="place">Place</button>
+        <div class="row">
+          <label>Side<select v-model="unit.side" required data-testid="place-side"><option v-for="(_, name) in state.sides">{{ name }}</option></select></label>
+          <label>Superior<select v-model="unit.parent"><option value="">None</option><option v-for="each in superiors" :value="each.id">{{ each.name }}</option></select></label>
+          <button data-testid="place">Place</button>
+        </div>
       </form>
       <h2 v-if="!state.game.editing">False track</h2>
       <form class="row" v-if="!state.game.editing" @submit.prevent="plant">
         <label>For<select v-model="falsehood.side" required data-testid="plant-side"><option v-for="(_, name) in state.sides">{{ name }}</option></select></label>
         <label>Domain<select v-model="falsehood.domain"><option v-for="domain in DOMAINS">{{ domain }}</option></select></label>
-        <label>Seems<select v-model="falsehood.of_side"><option value="">unknown</option><option v-for="(_, name) in state.sides">{{ name }}</option></select></label>
+        <label>Of side<select v-model="falsehood.of_side"><option value="">none</option><option v-for="(_, name) in state.sides">{{ name }}</option></select></label>
         <button data-testid="plant">Plant</button>
       </form>
       <h2 v-if="pairs.length">Sides</h2>
