@@ -160,8 +160,7 @@ class Fielding(UnitHooks):
             self.remove(step, unit)
         if was_lost and FUEL in unit.stores and (unit.type.fuel_use_per_h or unit.type.supplies):
             step.count(**{f"{unit.side}_fuel_lost": unit.stores[FUEL]})
-        for key in list(unit.kit):
-            del unit.kit[key]
+        unit.kit.clear()
         self._wrecks_s[unit.id], unit.speed_m_per_s = step.time, 0.0
         unit.duty = remainder(unit) if unit.is_on_duty and unit.duty else unit.duty
         assign(unit, None)
@@ -214,7 +213,7 @@ class Fielding(UnitHooks):
         unit_type = self.types.get(entity.attributes["type"]) or self.type_for(entity)
         unit = self._stand_as(entity, unit_type, record)
         fill_in(unit, entity.attributes, record)
-        self.units._noted[unit.id] = record
+        self.units._note(unit.id, record)
         self._admit(step, unit)
 
     def _adopt(self, step: Step, entity: Entity, must: bool = False) -> None:

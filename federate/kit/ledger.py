@@ -19,6 +19,7 @@ class Ledger:
         self.frame: Frame = np.zeros((0, len(COLUMNS)))
         self.tracks = Tracks()
         self.changed: dict[str, None] = {}  # the ids of those to describe again
+        self.packed: dict[str, bytes] = {}  # by id, what could be changed in place, as it last stood
         self.lost: list[str] = []  # destroyed in this step, and still in the model
         self.answers: list[tuple[str, str, str, str]] = []  # an event's kind, the unit, the order, and why
         self.tended: dict[str, None] = {}  # the ids of those that have fuel, supply or rules to see to
@@ -35,5 +36,5 @@ class Ledger:
         return self._around
 
     def forget(self, id: str) -> None:
-        for each in (self.changed, self.tended, self.carried, self.suppliers):
+        for each in (self.changed, self.packed, self.tended, self.carried, self.suppliers):
             each.pop(id, None)

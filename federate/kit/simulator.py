@@ -318,7 +318,7 @@ class UnitSimulator(Umpiring):
             unit = self.enrol(force_of(id, side, attributes, record), self.types[attributes["type"]])
             fill_in(unit, attributes, record)
             if is_published:
-                self.units._noted[id] = record
+                self.units._note(id, record)
             self._attend_to(unit)
         self.units.move([unit.row for unit in self.units.values()], **state["columns"])
         self.units.tracks.restore(state["tracks"])

@@ -9,6 +9,7 @@ from ...model.forces import ENGAGEMENTS, Engagement, Force
 from ...model.frames import COLUMNS
 from ...model.interactions import Order
 from .unit import HOLD, Unit
+from .watching import lists_in, with_lists
 
 FORMAT_VERSION = 1
 _ATTRIBUTES = (
@@ -49,6 +50,11 @@ def attributes_of(unit: Unit) -> PlainMap:
     return {key: value for key, value in attributes.items() if value} | unit.attributes
 
 
+def own_data_of(unit: Unit) -> PlainMap:
+    """Return all in which its simulator may keep something that can be changed in place."""
+    return {"state": unit.state, "attributes": unit.attributes, "route": unit.route}
+
+
 def record_of(unit: Unit) -> PlainMap:
     """Return what its attributes do not say. It is empty for a unit that is as its type made it."""
     orders = {key: getattr(unit, name) for key, name in _ORDERS.items()}
@@ -63,6 +69,7 @@ def record_of(unit: Unit) -> PlainMap:
         "state": (dict(unit.state), {}),
         "kit": (dict(unit.kit), {}),
         "broken_off": (unit.broken_off, None),
+        "lists": (tuple(lists_in(own_data_of(unit))) if unit.id in unit._ledger.packed else (), ()),
     }
     return record | {key: value for key, (value, default) in usual.items() if value != default}
 
@@ -113,12 +120,14 @@ def fill_in(unit: Unit, attributes: PlainMap, record: PlainMap) -> None:
     unit.stock(shares_of(attributes, unit.type))
     unit.stores.update({name: left for name, left in record.get("stores", {}).items() if name in unit.stores})
     unit.task, unit.broken_off = attributes.get("task", HOLD), record.get("broken_off")
-    unit.route = tuple(map(tuple, attributes.get("route", ())))
+    lists = dict(record.get("lists", ()))
+    unit.route = with_lists(attributes.get("route", ()), lists, ("route",))
     unit.ordered_m_per_s, unit.is_on_duty = record.get("ordered_m_per_s"), record.get("on_duty", True)
     for key, name in _ORDERS.items():
         setattr(unit, name, Order.model_validate(record[key]) if key in record else None)
-    unit.state.update(record.get("state", {}))
+    unit.state.update(with_lists(record.get("state", {}), lists, ("state",)))
     unit.kit.update(record.get("kit", {}))
-    unit.attributes.update({key: value for key, value in attributes.items() if key not in _ATTRIBUTES})
+    own = {key: value for key, value in attributes.items() if key not in _ATTRIBUTES}
+    unit.attributes.update(with_lists(own, lists, ("attributes",)))
     if unit.attributes.get("radar") in ("on", "off") and unit.type.has_radar:
         del unit.attributes["radar"]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...bus import wire
 from ...model.catalogue import UnitType
 from ...model.damage import damage_done
 from ...model.fields import PlainMap
@@ -16,9 +17,10 @@ from ...model.interactions import Detonation
 from ...model.orders import Repertoire
 from ...model.picture import grown
 from .ledger import Ledger
-from .stored_units import attributes_of, record_of
+from .stored_units import attributes_of, own_data_of, record_of
 from .tracks import Tracks
 from .unit import Unit
+from .watching import is_mutable
 
 
 def note_key(id: str) -> str:
@@ -35,7 +37,7 @@ class UnitTable(Mapping[str, Unit]):
         self._published = np.zeros((0, len(COLUMNS)))
         self._listing: tuple[list[str], NDArray[np.intp]] | None = None
         self._declared: dict[str, Repertoire] = {}
-        self._noted: dict[str, PlainMap] = {}
+        self._noted: dict[str, bytes] = {}  # packed, so that they share nothing with the units
 
     def __getitem__(self, id: str) -> Unit:
         return self._units[id]
@@ -152,16 +154,33 @@ class UnitTable(Mapping[str, Unit]):
             self._ledger.frame.copy(),
             {id: each.repertoire for id, each in self.items()},
         )
+        self._find_changes_in_place()
         self._ledger.changed.clear()
+
+    def _note(self, id: str, record: PlainMap) -> bool:
+        """Remember the record that the hub has of a unit, and say whether it is new."""
+        old, self._noted[id] = self._noted.get(id, b""), wire.pack(record) if record else b""
+        return old != self._noted[id]
+
+    def _find_changes_in_place(self) -> None:
+        ledger = self._ledger
+        for id in sorted(ledger.packed):  # A resumed game must publish them in the same order.
+            unit = self._units[id]
+            if (packed := wire.pack(own_data_of(unit))) != ledger.packed[id]:
+                ledger.packed[id], ledger.changed[id] = packed, None
+            if id in ledger.changed and not is_mutable(
+                (*unit.state.values(), *unit.attributes.values(), unit.route)
+            ):
+                del ledger.packed[id]
 
     def _describe(self) -> list[Unit]:
         """Send the notes and repertoires of the units that have changed, and return those units."""
         step, declarations = self._ledger.step, dict[int, tuple[list[str], Repertoire]]()
+        self._find_changes_in_place()
         changed = [self._units[id] for id in self._ledger.changed if id in self._units]
         self._ledger.changed.clear()
         for unit in changed:
-            if (record := record_of(unit)) != self._noted.get(unit.id, {}):
-                self._noted[unit.id] = record
+            if self._note(unit.id, record := record_of(unit)):
                 step.keep(**{note_key(unit.id): record or None})
             if self._declared.get(unit.id) is not unit.repertoire:
                 self._declared[unit.id] = unit.repertoire

@@ -13,9 +13,10 @@ from ...model.interactions import Order
 from ...model.orders import Repertoire
 from ...model.weather import Weather
 from .ledger import Ledger
+from .watching import UNSET, DeeplyWatched, Watched
 
 HOLD = "hold"  # the task of a unit that has none
-_UNSET: Any = object()
+_COLUMNS = frozenset(COLUMNS)
 
 
 class Refusal(Exception):
@@ -35,41 +36,6 @@ class _Column:
 
     def __set__(self, unit: "UnitState", value: float) -> None:
         unit._ledger.frame[unit.row, self._column] = value
-
-
-class _Watched(dict[str, Any]):
-    """A mapping that tells of its changes. A value must be replaced: a change inside it goes unseen."""
-
-    __slots__ = ("_changed", "_id")
-
-    def __init__(self, ledger: Ledger, id: str, items: Any = ()) -> None:
-        super().__init__(items)
-        self._changed, self._id = ledger.changed, id
-
-    def __setitem__(self, key: str, value: Any) -> None:
-        if self.get(key, _UNSET) != value:
-            super().__setitem__(key, value)
-            self._changed[self._id] = None
-
-    def __delitem__(self, key: str) -> None:
-        super().__delitem__(key)
-        self._changed[self._id] = None
-
-    def pop(self, key: str, default: Any = None) -> Any:
-        if key in self:
-            self._changed[self._id] = None
-        return super().pop(key, default)
-
-    def put(self, key: str, value: Any) -> None:
-        """Set a value, or take it away if it is None or an empty mapping."""
-        if value is None or value == {}:
-            self.pop(key)
-        else:
-            self[key] = value
-
-    def update(self, *items: Any, **named: Any) -> None:
-        for key, value in dict(*items, **named).items():
-            self[key] = value
 
 
 class UnitState:
@@ -104,14 +70,21 @@ class UnitState:
         self.task = HOLD
         self.route: tuple[Position, ...] = ()  # what is left of it
         self.broken_off: str | None = None
-        self.stores: dict[str, float] = _Watched(ledger, force.id, type.ammunition | type.stores)
-        self.state: PlainMap = _Watched(ledger, force.id)  # the simulator's own
-        self.attributes: PlainMap = _Watched(ledger, force.id)  # likewise, but published
-        self.kit = _Watched(ledger, force.id)  # the kit's own, such as what it is aboard
+        self.stores: dict[str, float] = Watched(ledger, force.id, type.ammunition | type.stores)
+        self.state: PlainMap = DeeplyWatched(ledger, force.id)  # the simulator's own
+        self.attributes: PlainMap = DeeplyWatched(ledger, force.id)  # likewise, but published
+        self.kit = Watched(ledger, force.id)  # the kit's own, such as what it is aboard
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in COLUMNS and self.__dict__.get(name, _UNSET) != value:
-            self._ledger.changed[self.id] = None
+        if name not in _COLUMNS:
+            old = self.__dict__.get(name, UNSET)
+            if isinstance(old, Watched):
+                old.become(value)
+                return
+            if old != value:
+                self._ledger.changed[self.id] = None
+            if type(value) is list and name == "route":
+                self._ledger.packed.setdefault(self.id, b"")
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:

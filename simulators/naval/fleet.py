@@ -242,7 +242,7 @@ class Fleet:
             elif gun:
                 unit.attributes.pop("gun_range_m")
             if ship.ready_s or ship.missions or unit.state.get("missions"):
-                unit.state.update(missions=tuple(map(tuple, ship.missions)), ready_s=dict(ship.ready_s))
+                unit.state.update(missions=tuple(map(tuple, ship.missions)), ready_s=tuple(ship.ready_s.items()))
         self._touched.clear()
         self._new.clear()
 
