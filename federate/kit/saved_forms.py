@@ -1,7 +1,7 @@
-"""How simulators declare what they store, so that no stored name follows an attribute or an array's layout.
+"""How simulators declare what they store. It is stored by name, and never by position or as an array's layout.
 
-To rename an attribute, give the stored field the new name as its ``alias``. To store something else, change the
-declaration and add a migration.
+To rename an attribute, give it its stored name as an alias: ``pace: Annotated[float, Field(alias="speed")]``.
+To store something else, change the declaration and add a migration.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,10 +19,18 @@ Point = tuple[float, float]
 
 
 class Saved(BaseModel):
-    """A stored record. One that ``mirrors`` a class must have a field for each of its attributes."""
+    """A stored record. A field may hold the simulator's own dataclasses, of which it takes copies.
+
+    One that ``mirrors`` a class must have a field for each of its attributes.
+    """
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", from_attributes=True, populate_by_name=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        from_attributes=True,
+        populate_by_name=True,
+        revalidate_instances="always",
+        defer_build=True,
     )
     mirrors: ClassVar[type | None] = None
     migrations: ClassVar[tuple[Migration, ...]] = ()  # From version 1, then from version 2, and so on.
@@ -30,8 +38,7 @@ class Saved(BaseModel):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         if cls.mirrors:
-            stored = {field.alias or name for name, field in cls.model_fields.items()}
-            unmatched = stored ^ cls.mirrors.__annotations__.keys()
+            unmatched = cls.model_fields.keys() ^ cls.mirrors.__annotations__.keys()
             assert not unmatched, f"{cls.__name__} and {cls.mirrors.__name__} differ in {sorted(unmatched)}"
 
     @classmethod
@@ -40,11 +47,10 @@ class Saved(BaseModel):
 
     def as_live(self) -> PlainMap:
         """Return the fields as the simulator names and holds them."""
-        fields = type(self).model_fields.items()
-        return {field.alias or name: _live(getattr(self, name)) for name, field in fields}
+        return {name: _live(value) for name, value in self}
 
     def write(self) -> PlainMap:
-        return {"version": len(self.migrations) + 1, **self.model_dump()}
+        return {"version": len(self.migrations) + 1, **self.model_dump(by_alias=True)}
 
     @classmethod
     def read(cls, stored: Mapping[str, Any], owner: str) -> Self:
@@ -81,7 +87,10 @@ class SavedTable(Saved):
 
 
 class Columns:
-    """The stored columns of an array of records, listed by type. ``aliases`` has any that the array names otherwise."""
+    """The stored columns of an array of records: those listed by type, or else all as it has them.
+
+    ``aliases`` has any that the array names otherwise.
+    """
 
     def __init__(
         self, live: np.dtype[Any], aliases: Mapping[str, str] | None = None, **names_by_type: str
@@ -89,6 +98,8 @@ class Columns:
         self.types = {
             name: np.dtype(f"<{code}") for code, names in names_by_type.items() for name in names.split()
         }
+        stored_names = {live_name: name for name, live_name in (aliases or {}).items()}
+        self.types = self.types or {stored_names.get(name, name): live[name] for name in live.names or ()}
         self._live, self._live_names = live, {name: (aliases or {}).get(name, name) for name in self.types}
         stored = {(self._live_names[name], kind) for name, kind in self.types.items()}
         unmatched = stored ^ {(name, live[name]) for name in live.names or ()}

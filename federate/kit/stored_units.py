@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ...bus import wire
 from ...model.catalogue import UnitType
 from ...model.fields import PlainMap
 from ...model.forces import ENGAGEMENTS, Engagement, Force
@@ -80,7 +81,7 @@ def memento_of(unit: Unit) -> PlainMap:
     labels = {"id": unit.id, "side": unit.side, "kind": unit.type.kind, "domain": unit.domain}
     state = {name: getattr(unit, name) for name in COLUMNS if hasattr(unit, name)}
     attributes = attributes_of(unit) | ({"stores": stores} if stores else {})
-    return {"entity": labels | state | {"attributes": attributes}, "record": record_of(unit)}
+    return wire.plain_copy({"entity": labels | state | {"attributes": attributes}, "record": record_of(unit)})
 
 
 def force_of(id: str, side: str, attributes: PlainMap, record: PlainMap) -> Force:
@@ -120,7 +121,7 @@ def fill_in(unit: Unit, attributes: PlainMap, record: PlainMap) -> None:
     unit.stock(shares_of(attributes, unit.type))
     unit.stores.update({name: left for name, left in record.get("stores", {}).items() if name in unit.stores})
     unit.task, unit.broken_off = attributes.get("task", HOLD), record.get("broken_off")
-    lists = dict(record.get("lists", ()))
+    lists = {tuple(path): kind for path, kind in record.get("lists", ())}
     unit.route = with_lists(attributes.get("route", ()), lists, ("route",))
     unit.ordered_m_per_s, unit.is_on_duty = record.get("ordered_m_per_s"), record.get("on_duty", True)
     for key, name in _ORDERS.items():

@@ -70,7 +70,7 @@ class UnitTable(Mapping[str, Unit]):
         """Set fields such as ``lon`` and ``heading_deg`` from arrays, for the units with those `Unit.row`s."""
         index = np.asarray(rows, np.intp)
         for name, values in columns.items():
-            self._ledger.frame[index, COLUMNS.index(name)] = values
+            self._ledger.frame[:, COLUMNS.index(name)][index] = values  # faster than [index, column]
 
     def column(self, name: str, rows: ArrayLike) -> NDArray[np.float64]:
         return self._ledger.frame[np.asarray(rows, np.intp), COLUMNS.index(name)]
@@ -125,13 +125,14 @@ class UnitTable(Mapping[str, Unit]):
         ledger, step = self._ledger, self._ledger.step
         ids, rows = self._listed()
         frame = ledger.frame.take(rows, axis=0)
-        is_due = (frame != self._published.take(rows, axis=0)).any(axis=1)
+        is_due = frame[:, SPEED] > 0
+        if (count := np.count_nonzero(is_due)) < len(ids) / 2:  # Else all are sent, whatever has changed.
+            is_due |= (frame != self._published.take(rows, axis=0)).any(axis=1)
+            count = np.count_nonzero(is_due)
         for unit in self._describe():
             self._publish_one(unit, ahead_s)
         if ahead_s:
             return
-        is_due |= frame[:, SPEED] > 0
-        count = np.count_nonzero(is_due)
         if 0 < count < len(ids) / 2:  # Else send them all, since the same ids as last time cost least.
             ids = [ids[each] for each in is_due.nonzero()[0].tolist()]
             rows, frame = rows[is_due], frame[is_due]
@@ -176,7 +177,8 @@ class UnitTable(Mapping[str, Unit]):
     def _describe(self) -> list[Unit]:
         """Send the notes and repertoires of the units that have changed, and return those units."""
         step, declarations = self._ledger.step, dict[int, tuple[list[str], Repertoire]]()
-        self._find_changes_in_place()
+        if self._ledger.packed:
+            self._find_changes_in_place()
         changed = [self._units[id] for id in self._ledger.changed if id in self._units]
         self._ledger.changed.clear()
         for unit in changed:

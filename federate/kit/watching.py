@@ -14,7 +14,6 @@ from .ledger import Ledger
 Path = tuple[Any, ...]  # the keys and indexes that lead to a part of a value
 
 UNSET: Any = object()
-_SCALARS = (str, int, float, type(None), bytes, np.generic)
 _LIST = "list"
 
 
@@ -93,7 +92,11 @@ class DeeplyWatched(Watched):
 
 
 def is_mutable(value: Any) -> bool:
-    return not isinstance(value, _SCALARS) and (not isinstance(value, tuple) or any(map(is_mutable, value)))
+    try:
+        hash(value)
+    except TypeError:  # It is a list, mapping or array, or a tuple with one in it.
+        return True
+    return False
 
 
 def lists_in(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:

@@ -29,14 +29,15 @@ from . import first_format, orders, reports
 from .briefing import NO_FIGHT, radar_for, rule_table
 from .checking import check_aircraft, check_settings, slowest_m_per_s
 from .deployment import AIR_TO_AIR, ANTI_SHIP, flight_forces, flight_type, named_flights
-from .outsiders import IncomingShot
 from .panel import PilotPanels
 from .rule_files import MIXED, TACTICS, RuleBase, bundled_name, load_rules
-from .saving import SavedAir, SavedLaunch, SavedShot
+from .saving import SavedAir
 from .scripting import draw_script
 from .settings import MAX_AIRCRAFT, AirFigures, AirSettings, Flight
 from .sky import Sky
 from .state import NOBODY, TICK_S, Radar
+
+_OTHER_FLIGHTS = "was saved with other flights or rules. Resume it with those it had."
 
 
 class Air(UnitSimulator):
@@ -79,9 +80,7 @@ class Air(UnitSimulator):
     def _base(self, name: str) -> RuleBase:
         if name not in self._bases:
             if not (bundled := bundled_name(name)):
-                raise UserError(
-                    f"{self.name} was saved with other flights or rules. Resume it with those it had."
-                )
+                raise UserError(f"{self.name} {_OTHER_FLIGHTS}")
             self._bases[name] = load_rules(bundled)
         return self._bases[name]
 
@@ -284,8 +283,8 @@ class Air(UnitSimulator):
             tables=SavedAir.tables_of(sky.fight),
             points=sky.fight.points.tolist(),
             outsider_slots=sky.outsiders.slot_of,
-            shots={key: SavedShot.of(shot) for key, shot in sky.outsiders.shots.items()},
-            launches=[(serial, SavedLaunch.of(each)) for serial, each in self._launches.items()],
+            shots=sky.outsiders.shots,
+            launches=list(self._launches.items()),
             late=self._late,
             decided=self._decided,
         ).write()
@@ -298,10 +297,8 @@ class Air(UnitSimulator):
         sky.fight = saved.fight(
             rule_table(list(map(sky.script_of, sky.roster)), saved.tables["pilots"].shape[0])
         )
-        sky.outsiders.slot_of = saved.outsider_slots
-        sky.outsiders.shots = {key: IncomingShot(**shot.as_live()) for key, shot in saved.shots.items()}
-        self._launches = {serial: reports.Launch(**each.as_live()) for serial, each in saved.launches}
-        self._late, self._decided = saved.late, saved.decided
+        sky.outsiders.slot_of, sky.outsiders.shots = saved.outsider_slots, saved.shots
+        self._launches, self._late, self._decided = dict(saved.launches), saved.late, saved.decided
         for unit, pilot in zip(sky.roster, sky.fight.pilots, strict=False):
             if pilot["rule"] >= len(sky.base_of(unit).rules):  # Its file has been edited since.
                 pilot["rule"] = NOBODY
@@ -314,9 +311,7 @@ class Air(UnitSimulator):
             for flight in self._flights.values()
         ]
         if not isinstance(state, dict) or list(map(len, state.get("crews", ()))) != sizes:
-            raise UserError(
-                f"{self.name} was saved with other flights or rules. Resume it with those it had."
-            )
+            raise UserError(f"{self.name} {_OTHER_FLIGHTS}")
         forces = list(self._listed(state["choices"]))
         self._late, self._launches = first_format.restore(state, forces, self.enrol, self.sky)
         self._decided = state["decided"]

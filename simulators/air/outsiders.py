@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,8 @@ def _number(value: Any, otherwise: float) -> float:
     return value if isinstance(value, int | float) and math.isfinite(value) else otherwise
 
 
-class IncomingShot(NamedTuple):
+@dataclass
+class IncomingShot:
     target: str
     lon: float
     lat: float
@@ -95,13 +97,14 @@ class Outsiders:
     def warn_of_shots(self, step: Step, fight: FightState, row_of: Mapping[str, int]) -> None:
         """Give each pilot the bearing of a missile that another federate has fired at it."""
         fight.pilots["outside_missile_deg"] = math.nan
-        for key, (target, lon, lat, until_s) in list(self.shots.items()):
-            munition = step.entity(key) if until_s is None else None
-            if target not in row_of or not (munition or step.time <= (until_s or -1)):
+        for key, shot in list(self.shots.items()):
+            munition = step.entity(key) if shot.until_s is None else None
+            if shot.target not in row_of or not (munition or step.time <= (shot.until_s or -1)):
                 del self.shots[key]
                 continue
-            body, at = fight.bodies[row_of[target]], (munition.lon, munition.lat) if munition else (lon, lat)
-            fight.pilots[row_of[target]]["outside_missile_deg"] = bearing_deg(body["lon"], body["lat"], *at)
+            row, seen = row_of[shot.target], munition or shot
+            line = fight.bodies[row]["lon"], fight.bodies[row]["lat"], seen.lon, seen.lat
+            fight.pilots[row]["outside_missile_deg"] = bearing_deg(*line)
 
 
 def _radar_of(entity: Description) -> Radar:

@@ -1,8 +1,9 @@
 """Tells the rest of the game what the aircraft have seen, and what their missiles have done."""
 
 import zlib
+from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from .state import Rows, Shot
 _MISSILE_INFIX = "-missile-"
 
 
-class Launch(NamedTuple):
+@dataclass
+class Launch:
     """What must be known of a missile in flight, even once its shooter has gone."""
 
     munition: str

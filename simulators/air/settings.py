@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from ...federate import (
     Angle,
@@ -15,6 +15,7 @@ from ...federate import (
     Name,
     Section,
     Settings,
+    Several,
     Speed,
     TurnRate,
     suggest,
@@ -45,9 +46,6 @@ def _name_or_file(given: Any, find_file: ValidatorFunctionWrapHandler) -> str | 
 
 # After validation, a bundled rule base is a str and a user's is a Path.
 RuleSource = Annotated[InputPath, WrapValidator(_name_or_file)]
-RuleSources = Annotated[
-    list[RuleSource], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]
 
 
 class Radar(Section):
@@ -90,7 +88,7 @@ class Flight(_Handling):
     name: Label | None = None
     side: Label = "blue"
     size: int = Field(default=2, ge=1, le=MAX_AIRCRAFT)
-    rules: RuleSources = Field(default=["fighter"], min_length=1, validate_default=True)
+    rules: Several[RuleSource] = Field(default=["fighter"], min_length=1, validate_default=True)
     at: Point | None = None
     go_to: list[Point] = Field(default=[], max_length=MAX_ROUTE_POINTS)
     patrol: list[Point] = Field(default=[], max_length=MAX_ROUTE_POINTS)

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from ...federate import Point
-from .battery import CannotError
+from ...federate import Point, Refusal
 from .commands import Commands
 from .language.interpreter import Failure, Interpreter, Run, Thread
 from .language.program import Library, Variable
@@ -189,7 +188,7 @@ class Autonomy:
     def hand_back(self) -> None:
         """Go on from the same step. If its assertion still fails, its command is first done again."""
         if not self.stopped:
-            raise CannotError("it is already running by itself")
+            raise Refusal("it is already running by itself")
         if self.issue and self.running:
             self._thread().may_redo = True
         self._board_for_a_drive()
@@ -218,15 +217,13 @@ class Autonomy:
         thread = self._thread()
         ticket = thread.ticket
         if not self.interpreter.restore(thread, action):
-            raise CannotError(
-                f"no action {action!r} has begun. {self.interpreter.restorable(thread, action)}"
-            )
+            raise Refusal(f"no action {action!r} has begun. {self.interpreter.restorable(thread, action)}")
         self._drop_job(ticket)
         self._resume(f"Restored to {action}")
 
     def _thread(self) -> Thread:
         if not (self.control.run and self.control.run.threads):
-            raise CannotError("no script is running")
+            raise Refusal("no script is running")
         return self.control.run.threads[self.issue.failure.thread if self.issue else 0]
 
     def _drop_job(self, ticket: int | None) -> None:

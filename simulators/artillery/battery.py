@@ -14,10 +14,6 @@ MESSAGES_KEPT = 6
 THREAT_LASTS_S = 300.0
 
 
-class CannotError(Exception):
-    """Why a battery cannot do what a script or the commander asked."""
-
-
 @dataclass
 class Assignment:
     """A battery's share of a fire mission."""

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable
 
-from ...federate import Contact, Entity, FireMission, Point, fault_in_call
+from ...federate import Contact, Entity, FireMission, Point, Refusal, fault_in_call
 from .autonomy import Autonomy
-from .battery import Assignment, CannotError
+from .battery import Assignment
 from .firing import why_unable
 from .missions import FireDirection, Mission, Sighting
 from .positions import in_range
@@ -58,7 +58,7 @@ class Calls:
             else:
                 log.calls_taken, plan.mission = direction.next_name("call", log.calls_taken)
                 direction.open(plan, [battery], call)
-        except CannotError as reason:
+        except Refusal as reason:
             log.calls_refused += 1
             direction.answer(call, "refused", call.firer or direction.name, str(reason))
         else:
@@ -66,15 +66,15 @@ class Calls:
 
     def _book(self, call: FireMission) -> None:
         if len(self._log.booked) >= MAX_BOOKINGS:
-            raise CannotError(f"the limit of {MAX_BOOKINGS} calls are already booked for later")
+            raise Refusal(f"the limit of {MAX_BOOKINGS} calls are already booked for later")
         self._log.booked.append(call)
         self._log.booked.sort(key=lambda each: each.time_on_target or 0)
 
     def _plan(self, call: FireMission) -> Assignment:
         if not self._env.settings.answers_calls:
-            raise CannotError("these batteries do not answer calls for fire")
+            raise Refusal("these batteries do not answer calls for fire")
         if fault := fault_in_call(call, self._env.time_s):
-            raise CannotError(fault)
+            raise Refusal(fault)
         target = self._env.ground.local(call.lon, call.lat)
         method = "at_time" if call.method == "when_ready" and call.time_on_target is not None else call.method
         engaged = any(
@@ -84,7 +84,7 @@ class Calls:
             for each in self._log.open.values()
         )
         if engaged and method == "when_ready" and call.firer is None:
-            raise CannotError("that target is already being engaged")
+            raise Refusal("that target is already being engaged")
         time_on_target_s = call.time_on_target if method == "at_time" else None
         rounds = call.rounds or self._env.settings.rounds_per_call
         return Assignment("", target, call.radius_m, rounds, method, time_on_target_s)
@@ -102,7 +102,7 @@ class Calls:
                 able.append(self._batteries[name].battery)
         if not able:
             said = "; ".join(f"{', '.join(names)}: {reason}" for reason, names in reasons.items())
-            raise CannotError(said or "there is no battery")
+            raise Refusal(said or "there is no battery")
         queued = self._direction.queued
         return min(
             able, key=lambda its: (queued(its.name), bool(its.assignment), not its.occupied, -its.loaded)
@@ -158,8 +158,8 @@ class Calls:
         ground, near = self._env.ground, []
         seen = self._log.sightings[wreck.id]
         centre = ground.local(seen.lon, seen.lat)
-        for id, (_, lon, lat) in self._log.sightings.items():
-            place = ground.local(lon, lat)
+        for id, sighting in self._log.sightings.items():
+            place = ground.local(sighting.lon, sighting.lat)
             if (apart_m := math.dist(place, centre)) <= mission.plan.radius_m + SAME_TARGET_M:
                 other = lookup(id)
                 if other and other.health > 0 and (other.side, other.domain) == (wreck.side, wreck.domain):

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ...federate import Point
+from ...federate import Point, Refusal
 from . import firing, positions
-from .battery import Battery, CannotError, Job, same_position
+from .battery import Battery, Job, same_position
 from .convoy import WINCH_SPEED_M_PER_S, Vehicle, drive, form_column, ring, way_left_m
 from .environment import Answer, Environment, Given
 from .ground import BAY_RADIUS_M, POSITION_RADIUS_M
@@ -140,7 +140,7 @@ class Commands:
                     if not self._work_on(job, lane_s):
                         break
                     fault = self.battery.trouble if job.command == "Occupy" and self.battery.bogged else ""
-                except CannotError as reason:
+                except Refusal as reason:
                     fault = self.battery.trouble = str(reason)
                     self.battery.tell(self.env, f"{job.command} failed: {reason}")
                 if job.order:
@@ -171,7 +171,7 @@ class Commands:
         """Set vehicles going, and return how long the work takes once they have arrived."""
         battery, env, drills = self.battery, self.env, self.battery.gear.drills
         if not battery.convoy:
-            raise CannotError("the battery is destroyed")
+            raise Refusal("the battery is destroyed")
         match command:
             case "PlaceArea":
                 self._place(arguments[2], positions.choose(battery, env, arguments[2]))
@@ -179,7 +179,7 @@ class Commands:
                 self._place("firing", arguments[0])
             case "Recognize" if not self.holds("Recognized", arguments) and (party := self._party()):
                 if not form_column([party], arguments, env.ground, battery.speed_m_per_s):
-                    raise CannotError("the party has no way there")
+                    raise Refusal("the party has no way there")
                 return drills.survey_s
             case "Embark" if not self.holds("CrewsAboard", ()):
                 battery.occupied, battery.laid = None, False
@@ -200,14 +200,14 @@ class Commands:
                 return drills.lay_s
             case "Fire" if not self.holds("Fired", ()):
                 if not battery.laid:
-                    raise CannotError("the launchers are not laid")
+                    raise Refusal("the launchers are not laid")
                 firing.fire_volley(battery, env)
                 return battery.gear.rockets.tubes * RIPPLE_S
             case "Reload" if not self.holds("Loaded", ()):
                 if not battery.reserve:
-                    raise CannotError("the resupply vehicles have no rockets left")
+                    raise Refusal("the resupply vehicles have no rockets left")
                 if any(math.dist(each.at, battery.at) > 2 * POSITION_RADIUS_M for each in battery.convoy):
-                    raise CannotError("the vehicles are not together")
+                    raise Refusal("the vehicles are not together")
                 battery.laid = False
                 return drills.reload_s
         return 0.0
@@ -236,25 +236,25 @@ class Commands:
         if site is None:
             self.battery.sites.pop(role, None)
             reach = " in range of the target" if role == "firing" and self.battery.assignment else ""
-            raise CannotError(f"its area has no flat, dry ground{reach} that it can drive to")
+            raise Refusal(f"its area has no flat, dry ground{reach} that it can drive to")
         self.battery.sites[role] = site
 
     def _check_can_move(self) -> None:
         if self.battery.bogged:
-            raise CannotError("vehicles are bogged down")
+            raise Refusal("vehicles are bogged down")
         if not self.holds("CrewsAboard", ()):
-            raise CannotError("the crews are not aboard")
+            raise Refusal("the crews are not aboard")
 
     def _set_out(self, points: tuple[Point, ...]) -> None:
         self._check_can_move()
         battery = self.battery
         if self.env.ground.mud_at(points[-1]) in self.env.ground.known_mud:
-            raise CannotError("the position is in mud: restore the action that chose it")
+            raise Refusal("the position is in mud: restore the action that chose it")
         column = battery.convoy if self._heads()[1] else battery.living()
         # A party that is already where the convoy is going waits for it there.
         column = [each for each in column if each.kind != "recon" or not battery.inside(points[-1], [each])]
         if not form_column(column, points, self.env.ground, battery.speed_m_per_s):
-            raise CannotError("there is no way there")
+            raise Refusal("there is no way there")
         battery.occupied, battery.laid = None, False
 
     def _drive_to_bays(self, position: Point) -> None:
@@ -273,7 +273,7 @@ class Commands:
             self.battery.sites = {
                 role: site for role, site in self.battery.sites.items() if not same_position(site, position)
             }
-            raise CannotError("the position is in mud")
+            raise Refusal("the position is in mud")
         self.battery.recognized = position
 
     def _bog_down(self, first: Vehicle) -> None:

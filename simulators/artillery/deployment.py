@@ -4,10 +4,10 @@ import math
 
 from pydantic import ValidationError
 
-from ...federate import PlainMap, Point, Refusal, Unit, UnitType, explain
+from ...federate import Force, PlainMap, Point, Refusal, Unit, UnitType, explain
 from .battery import Battery, Gear
 from .convoy import PARKING_RADIUS_M, Vehicle, ring
-from .ground import BAY_RADIUS_M, Box
+from .ground import BAY_RADIUS_M, Box, Ground
 from .settings import ArtillerySettings, BatteryFigures, BatterySettings, Drills, Rockets
 
 PART_TYPES = {"launcher": "rocket launcher", "resupply": "resupply vehicle", "recon": "recognition party"}
@@ -77,6 +77,13 @@ def new_battery(unit: Unit, area: Box, at: Point) -> Battery:
     for vehicle, place in zip(vehicles, ring(at, PARKING_RADIUS_M, len(vehicles)), strict=True):
         vehicle.at, vehicle.heading_deg, vehicle.health = place, unit.heading_deg, unit.health
     return battery
+
+
+def force_of(battery: Battery, vehicle: Vehicle, side: str, ground: Ground) -> Force:
+    """Return one of a listed battery's vehicles, as it stands. The command vehicle bears the battery's name."""
+    type_name = PART_TYPES.get(vehicle.kind, listed_type_name(battery.name))
+    parent, at = None if vehicle.kind == "command" else battery.name, ground.lon_lat(vehicle.at)
+    return Force(id=vehicle.id, type=type_name, side=side, parent=parent, at=at, health=vehicle.health)
 
 
 def emplace(battery: Battery, site: Point) -> None:

@@ -22,15 +22,14 @@ from ...federate import (
     format_position,
 )
 from . import deployment, orders, positions
-from .battery import Battery, CannotError
+from .battery import Battery
 from .checking import check_settings
 from .convoy import Vehicle
-from .deployment import PART_TYPES, emplace, gear_of, listed_type_name, load, man_launchers
+from .deployment import PART_TYPES, emplace, force_of, gear_of, listed_type_name, load, man_launchers
 from .ground import around
 from .group import Group
 from .grouping import Groups
 from .reports import place_of, tell_units
-from .saving import SidesNote
 from .settings import MAX_BATTERIES, ArtillerySettings, BatteryFigures
 from .sight import LOOK_EVERY_S, look
 from .siting import lay_ground, starting_point
@@ -129,16 +128,15 @@ class Artillery(Groups):
         load(battery, int(unit.stores[battery.gear.weapon]))
         battery.holds_fire = not unit.weapons_free
         for vehicle in battery.vehicles[1:] if its else ():
-            self._place_part(step, unit, vehicle, unit.health)
+            self._place_part(step, battery, vehicle, unit.health)
         tell_units(battery, ground, self.units, is_new=True)
 
-    def _place_part(self, step: Step, whole: Unit, vehicle: Vehicle, health: float) -> None:
+    def _place_part(self, step: Step, battery: Battery, vehicle: Vehicle, health: float) -> None:
         """Put one of a listed battery's vehicles on the map, in place of itself."""
         if vehicle.id in self.units:
             self.take_off(step, self.units[vehicle.id])
-        vehicle.health, at = health, self._ground.lon_lat(vehicle.at)
-        keys = {"type": PART_TYPES[vehicle.kind], "side": whole.side, "parent": whole.id, "health": health}
-        self.bring_on(step, Force.model_validate({"id": vehicle.id, "at": at} | keys))
+        vehicle.health = health
+        self.bring_on(step, force_of(battery, vehicle, self.units[battery.name].side, self._ground))
 
     def damaged(self, step: Step, unit: Unit, detonation: Detonation) -> None:
         if unit.health <= 0:
@@ -166,7 +164,7 @@ class Artillery(Groups):
         vehicle.wreck()
         if is_whole and unit.id not in self._killed:  # The umpire's word is for the whole battery.
             for each in battery.living():
-                self._place_part(step, unit, each, 0.0)
+                self._place_part(step, battery, each, 0.0)
                 each.wreck()
 
     def _disband(self, step: Step, group: Group, battery: Battery, why: str) -> None:
@@ -224,7 +222,7 @@ class Artillery(Groups):
                 continue
             if has_new_health and part.health <= 0:
                 vehicle.at = battery.vehicles[0].at
-                self._place_part(step, whole, vehicle, whole.health)
+                self._place_part(step, battery, vehicle, whole.health)
             elif part.health > 0:
                 vehicle.health = part.health = whole.health if has_new_health else part.health
                 part.side, part.loss_count = whole.side, whole.loss_count
@@ -237,16 +235,16 @@ class Artillery(Groups):
         try:
             if order.target and not order.points:
                 if not (sighting := self.units.tracks.of(unit.side).get(order.target)):
-                    raise CannotError("its side does not know where the target is. Give a point")
+                    raise Refusal("its side does not know where the target is. Give a point")
                 order = order.model_copy(update={"points": (sighting.reckoned(step.time),)})
             details = {key: value for key, value in order.details.items() if key != "track"}
             speed_m_per_s = order.speed_m_per_s and unit.wanted_m_per_s
             action = "embark" if order.action == "mount" else order.action
             as_taken = {"action": action, "details": details, "speed_m_per_s": speed_m_per_s}
             group.obey(autonomy, order.model_copy(update=as_taken))
-        except CannotError as reason:
+        except Refusal as reason:
             battery.note(group.env, f"Cannot obey {order.action.replace('_', ' ')}: {reason}")
-            raise Refusal(str(reason)) from None
+            raise
         if order.action != "apply_solution":
             battery.speed_m_per_s = unit.wanted_m_per_s
         if unit.order and unit.task != "go_to":  # A task from the scenario, which must not be given twice.
@@ -298,14 +296,12 @@ class Artillery(Groups):
             self._equip_all()
         self._killed.clear()
         self._has_just_changed |= any(each.env.changed or each.env.outbox for each in self.groups.values())
-        for number, (side, group) in enumerate(self.groups.items()):
+        self._notes.keep(step, self.groups, self._laid_round)
+        for side, group in self.groups.items():
             for battery in group.state.batteries:
                 if step.inbox or group.may_have_changed(battery):
                     tell_units(battery, group.env.ground, self.units)
-            self._group_notes.keep(step, number, group)
             self._reports[side].report(step, self.units)
-        batteries = {side: len(group.batteries) for side, group in self.groups.items()}
-        self._notes.keep(step, {"sides": SidesNote(batteries=batteries, laid_round=list(self._laid_round))})
         if step.dt and self.settings.ends_game and (group := self.groups[self.settings.side]).finished:
             results = group.state.mission_log.results
-            step.end_game("; ".join(f"{name} {text}" for name, _, text in results) or "No missions")
+            step.end_game("; ".join(f"{each.name} {each.text}" for each in results) or "No missions")

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 
-from ...federate import Detonation, Fire, Point, ShotFields
-from .battery import Assignment, Battery, CannotError
+from ...federate import Detonation, Fire, Point, Refusal, ShotFields
+from .battery import Assignment, Battery
 from .environment import Environment
 from .positions import SPENT_POSITIONS_KEPT, firing_sites, in_range
 from .rockets import RIPPLE_S, Rocket, fall_of_shot, flight_time_s
@@ -61,16 +61,16 @@ def why_unable(battery: Battery, env: Environment, plan: Assignment) -> str:
 
 def check_can_lay(battery: Battery, env: Environment) -> Assignment:
     if battery.assignment is None:
-        raise CannotError("the battery has no mission")
+        raise Refusal("the battery has no mission")
     if battery.occupied is None:
-        raise CannotError("the battery is not in an occupied position")
+        raise Refusal("the battery is not in an occupied position")
     if not battery.loaded:
-        raise CannotError("the launchers are empty")
+        raise Refusal("the launchers are empty")
     rockets = battery.gear.rockets
     for launcher in battery.living("launcher"):
         range_m = math.dist(launcher.at, battery.assignment.target)
         if not rockets.min_range_m <= range_m <= rockets.max_range_m:
-            raise CannotError(f"the target is out of range, at {range_m / 1000:.1f} km")
+            raise Refusal(f"the target is out of range, at {range_m / 1000:.1f} km")
     return battery.assignment
 
 

@@ -5,10 +5,10 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ...federate import Detonation, Order, Point
+from ...federate import Detonation, Order, Point, Refusal
 from . import orders
 from .autonomy import Autonomy, Control
-from .battery import Battery, CannotError
+from .battery import Battery
 from .calls import Calls
 from .commands import Commands
 from .environment import Environment
@@ -58,7 +58,9 @@ class Group:
 
     def _command(self, battery: Battery, control: Control) -> None:
         commands = Commands(battery, self.env)
-        self.batteries[battery.name] = Autonomy(control, commands, self.doctrine.library, self.state.memory)
+        self.batteries[battery.name] = Autonomy(
+            control, commands, self.doctrine.library, self.state.solutions
+        )
         self.env.changed = True
 
     def enlist(self, battery: Battery, is_manual: bool) -> None:
@@ -121,11 +123,11 @@ class Group:
         return 0.0 if self.env.rockets else min(each.next_event_s() for each in parts)
 
     def obey(self, autonomy: Autonomy, order: Order) -> None:
-        """Carry out an order, or raise `CannotError`."""
+        """Carry out an order, or raise `Refusal`."""
         battery, action = autonomy.battery, order.action
         given = (order.entity, order.id) if order.id else None
         if not battery.convoy:
-            raise CannotError("the battery is destroyed")
+            raise Refusal("the battery is destroyed")
         mission = None
         if action in ("fire", "fire_all") and order.points:
             mission = self._give_mission(order, battery)
@@ -198,7 +200,7 @@ class Group:
         issue, unattended = autonomy.issue, autonomy.control.mode == "IssueHandling"
         allowed = self.env.settings.remembered == "apply" and unattended
         if allowed and issue and autonomy.remedy and not issue.remedy_applied:
-            with suppress(CannotError):  # The issue then stays, for the commander.
+            with suppress(Refusal):  # The issue then stays, for the commander.
                 orders.apply_solution(autonomy)
 
     def _find_work(self, autonomy: Autonomy) -> None:

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ...federate import Force, Notes, Position, Step, Unit, UnitSimulator, UserError
+from ...federate import Position, Step, Unit, UnitSimulator, UserError
 from ..terrain import TerrainSettings, follows_units, shaded_overlay
 from . import deployment
 from .autonomy import Autonomy
 from .battery import Battery
 from .checking import listed_batteries, load_doctrine
 from .convoy import Vehicle
-from .deployment import PART_TYPES, gear_of, listed_type_name
+from .deployment import PART_TYPES, force_of, gear_of, listed_type_name
 from .environment import Environment
 from .ground import Ground
 from .group import Group
 from .reports import Reports, pass_orders_on, tell_units
-from .restarting import GroupNotes, kept_group
+from .restarting import GroupNotes, from_notes
 from .rockets import Rocket
-from .saving import SavedArtillery, SavedGroup, SidesNote, group_of_release_1
+from .saving import SavedArtillery, from_release_1
 from .settings import ArtillerySettings, BatterySettings
 from .siting import lay_ground
 from .state import GroupState
@@ -69,18 +69,23 @@ class Groups(UnitSimulator):
     def _forget_groups(self) -> None:
         self.groups: dict[str, Group] = {}  # By side.
         self._reports: dict[str, Reports] = {}
-        self._notes, self._group_notes = Notes(), GroupNotes()
+        self._notes = GroupNotes()
         self._has_just_changed = True  # Scripts may then have more to do at once.
         self._killed: set[str] = set()  # By fire, in this step.
         self._handed_on: dict[str, int] = {}  # How many rockets a battery had fired for its last owner.
 
-    def _open_group(self, side: str, saved: SavedGroup | None = None) -> Group:
+    def _open_group(self, side: str, saved: GroupState | None = None) -> Group:
         # Each step brings the game's own generator.
         env = Environment(self.settings, side, self._ground.for_another_side(), np.random.default_rng(0))
-        state = GroupState(**saved.as_live()) if saved else GroupState()
-        group = self.groups[side] = Group(self.name, state, env, self._doctrine)
+        group = self.groups[side] = Group(self.name, saved or GroupState(), env, self._doctrine)
         self._reports[side] = Reports(group, resumed=saved is not None)
         return group
+
+    def _reopen(self, saved: SavedArtillery) -> None:
+        self._forget_groups()
+        self._laid_round = saved.laid_round
+        for side, state in saved.groups.items():
+            self._open_group(side, state)
 
     def _group(self, step: Step, side: str) -> Group:
         if not self.groups and self._ground.terrain.is_worth_drawing:
@@ -109,10 +114,7 @@ class Groups(UnitSimulator):
     def begin(self, step: Step) -> None:
         self._is_inheriting = "sides" in step.kept
         if self._is_inheriting:
-            note = SidesNote.read(step.kept["sides"], self.name)
-            self._laid_round = note.laid_round
-            for number, (side, batteries) in enumerate(note.batteries.items()):
-                self._open_group(side, kept_group(step.kept, number, batteries, self.name))
+            self._reopen(from_notes(step.kept, self.name))
         elif self._listed or self.settings.missions:
             self._group(step, self.settings.side)
         in_flight = {rocket.id for rocket in self._rockets()}
@@ -137,15 +139,11 @@ class Groups(UnitSimulator):
                 self._equip(battery, self.units[battery.name])
 
     def save_model(self) -> Any:
-        groups = {side: SavedGroup.of(group.state) for side, group in self.groups.items()}
+        groups = {side: group.state for side, group in self.groups.items()}
         return SavedArtillery(groups=groups, laid_round=list(self._laid_round)).write()
 
     def restore_model(self, state: Any) -> None:
-        saved = SavedArtillery.read(state, self.name)
-        self._forget_groups()
-        self._laid_round = saved.laid_round
-        for side, group in saved.groups.items():
-            self._open_group(side, group)
+        self._reopen(SavedArtillery.read(state, self.name))
         self._equip_all()
         for _, battery in self._batteries():
             pass_orders_on(battery, self.units)
@@ -153,21 +151,13 @@ class Groups(UnitSimulator):
     def restore_without_kit(self, state: Any) -> None:
         if not isinstance(state, dict) or "group" not in state:
             super().restore_without_kit(state)
-        saved, side = group_of_release_1(state, self.settings.rockets, self.name), self.settings.side
-        if [each.name for each in saved.batteries] != list(self._listed):
+        saved, side = from_release_1(state, self.settings, self.name), self.settings.side
+        if [each.name for each in saved.groups[side].batteries] != list(self._listed):
             raise UserError(f"{self.name} was saved with other batteries. Resume it with those it had.")
-        group = self._open_group(side, saved)
-        for battery in group.state.batteries:
+        self._reopen(saved)
+        for group, battery in self._batteries():
             for vehicle in battery.vehicles:
-                type_name = PART_TYPES.get(vehicle.kind, listed_type_name(battery.name))
-                parent, at = (
-                    None if vehicle.id == battery.name else battery.name,
-                    self._ground.lon_lat(vehicle.at),
-                )
-                force = Force(
-                    id=vehicle.id, type=type_name, side=side, parent=parent, at=at, health=vehicle.health
-                )
-                unit = self.enrol(force)
+                unit = self.enrol(force_of(battery, vehicle, side, self._ground))
                 unit.alt_m = self._ground.height_m(vehicle.at)
             self._equip(battery, self.units[battery.name])
             tell_units(battery, group.env.ground, self.units)

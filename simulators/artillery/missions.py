@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
 
-from ...federate import FireMission, format_duration
+from ...federate import FireMission, Refusal, format_duration
 from .autonomy import Autonomy
-from .battery import Assignment, CannotError
+from .battery import Assignment
 from .environment import Answer, Environment, Given, LogEntry
 from .rockets import Rocket
 from .settings import MissionSettings
@@ -27,13 +26,15 @@ class Mission:
     orders: list[Given] = field(default_factory=list)  # They end with it.
 
 
-class MissionResult(NamedTuple):
+@dataclass
+class MissionResult:
     name: str
     accomplished: bool
     text: str
 
 
-class Sighting(NamedTuple):
+@dataclass
+class Sighting:
     time_s: float
     lon: float
     lat: float
@@ -130,7 +131,7 @@ class FireDirection:
     def current(self, battery: str) -> Mission:
         if missions := self.missions_of(battery):
             return missions[0]
-        raise CannotError("it has no mission to fire")
+        raise Refusal("it has no mission to fire")
 
     def release(self, mission: Mission) -> None:
         for plan in self.copies(mission):

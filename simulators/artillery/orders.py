@@ -1,8 +1,7 @@
 """What the commander can tell a battery, from the console, ``ctl`` or the HTTP API alike."""
 
-from ...federate import STANDARD_ORDERS, Input, OrderKind, Point
+from ...federate import STANDARD_ORDERS, Input, OrderKind, Point, Refusal
 from .autonomy import Autonomy
-from .battery import CannotError
 from .environment import Given
 from .ground import MAX_DETOUR_TO_FIRM_GROUND_M
 from .solutions import Deed
@@ -58,7 +57,7 @@ CREWS_EMBARK = OrderKind(action="embark", ends="when_done", hidden=True)
 
 
 def obey(autonomy: Autonomy, deed: Deed, order: Given | None = None) -> None:
-    """Carry out an order, or raise `CannotError`. Acting by hand takes control, and a hand-back lets that finish."""
+    """Carry out an order, or raise `Refusal`. Acting by hand takes control, and a hand-back lets that finish."""
     if deed.action == "apply_solution":
         apply_solution(autonomy)
         return
@@ -74,7 +73,7 @@ def obey(autonomy: Autonomy, deed: Deed, order: Given | None = None) -> None:
 def apply_solution(autonomy: Autonomy) -> None:
     issue, remedy = autonomy.issue, autonomy.remedy
     if not (issue and remedy):
-        raise CannotError("no solution is remembered for this issue" if issue else "it has no issue to solve")
+        raise Refusal("no solution is remembered for this issue" if issue else "it has no issue to solve")
     issue.remedy_applied = True
     deeds = remedy.fitted(issue.attempt.place, issue.attempt.goal)
     for deed in deeds:
@@ -115,11 +114,11 @@ def _fire(autonomy: Autonomy, at_once: bool) -> None:
     """Fire as soon as ready, or else at the mission's time. The script does it; under control, the crews do."""
     assignment = autonomy.battery.assignment
     if assignment is None or assignment.fired:
-        raise CannotError("it has no mission to fire. To give it one, add the target's point")
+        raise Refusal("it has no mission to fire. To give it one, add the target's point")
     if autonomy.battery.holds_fire:
-        raise CannotError("its weapons are on hold. Order weapons_free first")
+        raise Refusal("its weapons are on hold. Order weapons_free first")
     if not at_once and assignment.method != "at_time":
-        raise CannotError("its mission has no set time. Order fire")
+        raise Refusal("its mission has no set time. Order fire")
     if autonomy.stopped:
         _take_over(autonomy)
     assignment.released |= at_once
@@ -135,7 +134,7 @@ def firm_points(autonomy: Autonomy, points: tuple[Point, ...]) -> tuple[Point, .
     for number, point in enumerate(points, 1):
         found = autonomy.env.ground.firm_ground_near(point, autonomy.battery.at)
         if found is None:
-            raise CannotError(
+            raise Refusal(
                 f"the convoy cannot get within {MAX_DETOUR_TO_FIRM_GROUND_M:g} m of point {number}, "
                 "which is off the terrain or cut off by water or steep ground"
             )
@@ -147,7 +146,7 @@ def _take_over(autonomy: Autonomy, afresh: bool = False) -> None:
     if afresh:
         autonomy.commands.cancel(lambda job: job.by_hand)
     elif sum(job.by_hand for job in autonomy.battery.jobs) >= MAX_JOBS_BY_HAND:
-        raise CannotError(f"it already has the limit of {MAX_JOBS_BY_HAND} things to do. Order halt")
+        raise Refusal(f"it already has the limit of {MAX_JOBS_BY_HAND} things to do. Order halt")
     autonomy.take_control()
     autonomy.interrupt_convoy()
 

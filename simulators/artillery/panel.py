@@ -46,7 +46,9 @@ def _mission_button(label: str, entity: str, action: str) -> Button:
 
 def _missions_card(group: Group) -> Card:
     log = group.state.mission_log
-    lines = [Line(label=name, value=text, tone="good" if good else "bad") for name, good, text in log.results]
+    lines = [
+        Line(label=it.name, value=it.text, tone="good" if it.accomplished else "bad") for it in log.results
+    ]
     armed = [each.head for each in group.state.batteries if each.living("launcher")]
     buttons = [_mission_button("Mission for all", armed[0], "fire_all")] if len(armed) > 1 else []
     for name, mission in list(log.open.items())[:MAX_MISSION_LINES]:

@@ -1,41 +1,50 @@
-"""The notes from which a restarted federate takes over each side's whole state."""
+"""The notes from which a restarted federate takes over. Together they make up a `SavedArtillery`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from ...federate import PlainMap, Saved, Step
+from ...federate import PlainMap, Position, Step
 from .group import Group
-from .saving import GroupNote, SavedBattery, SavedControl, SavedGroup
+from .saving import SavedArtillery
 
 _adapter = cache(TypeAdapter[Any])
+
+
+def _written(live: object, *left_out: str) -> PlainMap:
+    return _adapter(type(live)).dump_python(live, by_alias=True, exclude=set(left_out) or None)
 
 
 class GroupNotes:
     """Each battery has notes of its own, so that one at rest sends nothing."""
 
     def __init__(self) -> None:
-        self._copies: dict[str, PlainMap] = {}  # To find changes by, which is cheaper than making every note.
+        self._sent: dict[str, PlainMap] = {}
 
-    def keep(self, step: Step, number: int, group: Group) -> None:
-        def note(key: str, form: type[Saved], live: object, *left_out: str) -> None:
-            copy = _adapter(type(live)).dump_python(live, exclude=set(left_out) or None)
-            if self._copies.get(key) != copy:
-                self._copies[key] = copy
-                step.keep(**{key: form.of(live).write()})
+    def keep(self, step: Step, groups: Mapping[str, Group], laid_round: Sequence[Position]) -> None:
+        batteries = {side: len(group.batteries) for side, group in groups.items()}
+        notes: dict[str, PlainMap] = {"sides": {"batteries": batteries, "laid_round": laid_round}}
+        for number, group in enumerate(groups.values()):
+            notes[f"group {number}"] = _written(group.state, "batteries", "controls")
+            for index, autonomy in enumerate(group.batteries.values()):
+                if group.may_have_changed(autonomy.battery):
+                    notes[f"battery {number} {index}"] = _written(autonomy.battery)
+                    notes[f"control {number} {index}"] = _written(autonomy.control)
+        for key, note in notes.items():
+            if self._sent.get(key) != note:
+                self._sent[key] = note
+                step.keep(**{key: {"version": len(SavedArtillery.migrations) + 1, **note}})
 
-        note(f"group {number}", GroupNote, group.state, "batteries", "controls")
-        for index, autonomy in enumerate(group.batteries.values()):
-            if group.may_have_changed(autonomy.battery):
-                note(f"battery {number} {index}", SavedBattery, autonomy.battery)
-                note(f"control {number} {index}", SavedControl, autonomy.control)
 
+def from_notes(kept: Mapping[str, Any], owner: str) -> SavedArtillery:
+    def part(key: str) -> PlainMap:
+        return {name: value for name, value in kept[key].items() if name != "version"}
 
-def kept_group(kept: Mapping[str, Any], number: int, batteries: int, name: str) -> SavedGroup:
-    return SavedGroup(
-        **dict(GroupNote.read(kept[f"group {number}"], name)),
-        batteries=[SavedBattery.read(kept[f"battery {number} {index}"], name) for index in range(batteries)],
-        controls=[SavedControl.read(kept[f"control {number} {index}"], name) for index in range(batteries)],
-    )
+    whole, groups = dict(kept["sides"]), {}
+    for number, (side, count) in enumerate(whole.pop("batteries").items()):
+        groups[side] = part(f"group {number}")
+        groups[side]["batteries"] = [part(f"battery {number} {index}") for index in range(count)]
+        groups[side]["controls"] = [part(f"control {number} {index}") for index in range(count)]
+    return SavedArtillery.read(whole | {"groups": groups}, owner)

@@ -14,7 +14,7 @@ class GroupState:
     batteries: list[Battery] = field(default_factory=list)
     controls: list[Control] = field(default_factory=list)
     mission_log: MissionLog = field(default_factory=MissionLog)
-    memory: Memory = field(default_factory=dict)
+    solutions: Memory = field(default_factory=dict)
     rockets: list[Rocket] = field(default_factory=list)
     known_mud: list[int] = field(default_factory=list)
     doctrine: str = ""

@@ -4,8 +4,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...federate import Order, UserError, dotted, explain, fold_key, format_duration, parse_duration, suggest
-from .battery import CannotError
+from ...federate import (
+    Order,
+    Refusal,
+    UserError,
+    dotted,
+    explain,
+    fold_key,
+    format_duration,
+    parse_duration,
+    suggest,
+)
 from .firing import why_unable
 from .missions import FireDirection, Mission, plan_of
 from .settings import MissionSettings
@@ -15,14 +24,14 @@ _TIMES = ("time_on_target", "fire_at")
 
 
 def give_mission(direction: FireDirection, order: Order, batteries: list[str]) -> Mission:
-    """Open a mission on the order's point, or raise `CannotError`."""
+    """Open a mission on the order's point, or raise `Refusal`."""
     env, given = direction.env, _read(order, direction.env.time_s)
     names = list(dict.fromkeys(given.batteries or batteries))
     for name in names:
         if name not in direction.batteries:
-            raise CannotError(f"its group has no battery {name!r}. {suggest(name, direction.batteries)}")
+            raise Refusal(f"its group has no battery {name!r}. {suggest(name, direction.batteries)}")
     if given.name and direction.has_name(given.name):
-        raise CannotError(f"there is already a mission named {given.name!r}")
+        raise Refusal(f"there is already a mission named {given.name!r}")
     plan, reasons = plan_of(given, given.name or "", env), []
     for name in names:
         battery = direction.batteries[name].battery
@@ -34,7 +43,7 @@ def give_mission(direction: FireDirection, order: Order, batteries: list[str]) -
         elif (plan.rounds or 0) > tubes:
             reasons.append(f"{name}: one volley is at most {tubes} rockets")
     if reasons:
-        raise CannotError("; ".join(reasons))
+        raise Refusal("; ".join(reasons))
     if not given.name:
         direction.mission_log.orders_taken, plan.mission = direction.next_name(
             "order", direction.mission_log.orders_taken
@@ -57,7 +66,7 @@ def _read(order: Order, now_s: float) -> MissionSettings:
         return MissionSettings.model_validate(details | {"target": order.points[0]})
     except ValidationError as error:
         location, message = explain(error)
-        raise CannotError(dotted(location) + message) from None
+        raise Refusal(dotted(location) + message) from None
 
 
 def _time_s(key: str, given: Any, now_s: float) -> float:
@@ -66,9 +75,9 @@ def _time_s(key: str, given: Any, now_s: float) -> float:
     try:
         time_s = parse_duration(text.removeprefix("+")) + now_s * text.startswith("+")
     except UserError as error:
-        raise CannotError(f"{key}: {error}") from None
+        raise Refusal(f"{key}: {error}") from None
     if time_s <= now_s:
-        raise CannotError(
+        raise Refusal(
             f"{key} counts from the game's start, which was {format_duration(now_s)} ago. "
             "Write +10m for ten minutes from now"
         )

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from ...federate import (
     Area,
+    Point,
     Position,
     Router,
     distance_m,
@@ -19,8 +20,6 @@ from ...federate import (
     wrap_degrees,
 )
 from .straits import NARROWEST_M, find_straits
-
-Point = tuple[float, float]
 
 # Inside the margin of the coast layer, so that no ship meets land that the chart lacks.
 MARGIN_DEG = 1.5

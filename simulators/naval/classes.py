@@ -1,6 +1,7 @@
 """A class of ship: a type from the catalogue, or a group from the settings, with what only this model needs."""
 
 import math
+from functools import cache
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -17,16 +18,12 @@ from ...federate import (
     WeaponType,
     read_figures,
 )
-from .settings import Escorts, Group, Kind, Warships
+from .settings import Escorts, Group, Kind, NavalSettings, Warships
 
 MunitionKind = Literal["torpedo", "missile", "shell"]
 _VESSELS = ["surface", "subsurface"]
 _MAY_SOON_CLOSE_M = 50_000.0
-_HANDLING: dict[Kind, tuple[float, float]] = {
-    "merchant": (0.08, 1.0),
-    "escort": (0.2, 3.0),
-    "submarine": (0.1, 2.0),
-}
+_usual_settings = cache(NavalSettings)
 
 
 class ShipFigures(Section):
@@ -90,9 +87,10 @@ def class_of(unit_type: UnitType, figures: ShipFigures) -> ShipClass:
             "torpedo" if "subsurface" in each.attacks else "shell" if "land" in each.attacks else "missile"
         )
         weapons.append(Weapon(name, own.kind or usual, each, own))
+    group = _usual_settings().group(role)
     handling = (
-        figures.acceleration_m_per_s2 or _HANDLING[role][0],
-        figures.turn_deg_per_s or _HANDLING[role][1],
+        figures.acceleration_m_per_s2 or group.acceleration_m_per_s2,
+        figures.turn_deg_per_s or group.turn_deg_per_s,
     )
     gun = next((each for each in weapons if each.kind == "shell" and "land" in each.type.attacks), None)
     hunts_m = math.inf if figures.converge_within_m is None else figures.converge_within_m

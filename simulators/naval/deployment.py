@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from ...federate import Force, Game, Position, Task, bearing_deg, block_of, distance_m, wrap_degrees
+from ...federate import Force, Position, Task, bearing_deg, block_of, distance_m, wrap_degrees
 from .chart import describe_detour
 from .duties import patrol_water, station, station_deg
 from .fleet import Fleet
@@ -17,11 +17,11 @@ def type_name(federate: str, kind: Kind) -> str:
     return f"{federate[:180]}.{kind}"
 
 
-def forces_of(fleet: Fleet, game: Game) -> Iterator[Force]:
+def forces_of(fleet: Fleet) -> Iterator[Force]:
     yield from (_named(fleet, named) for named in fleet.settings.ships)
     for convoy in fleet.settings.convoys:
         yield from _convoy(fleet, convoy)
-    for kind, count in fleet.settings.counts(game).items():
+    for kind, count in fleet.settings.counts(fleet.game).items():
         yield from (random_force(fleet, kind, entering=False) for _ in range(count))
 
 
@@ -53,7 +53,7 @@ def random_force(fleet: Fleet, kind: Kind, entering: bool) -> Force:
             course = _rest_of(_routed(fleet, course, name, group.side), fleet.rng.random())
         task = _task("passage", course[1:])
         return _force(fleet, kind, None, id=id, name=name, at=course[0], speed=speed_m_per_s, task=task)
-    zones, screens = fleet.settings.warships(kind).zones, getattr(group, "screens", None)
+    zones, screens = getattr(group, "zones", ()), getattr(group, "screens", None)
     zone = fleet.first_state[id]["zone"] = zones[(number - 1) % len(zones)] if zones else None
     task = _task("screen", convoy=screens) if screens else _task("patrol")
     at = fleet.chart.random_position(patrol_water(fleet, zone), fleet.rng)

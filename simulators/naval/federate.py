@@ -8,13 +8,14 @@ import numpy as np
 from ...federate import (
     US_PER_S,
     Area,
+    Contact,
     Detonation,
     Entity,
+    Fire,
     FireMission,
     Force,
     Game,
     Message,
-    Notes,
     Order,
     OrderKind,
     PlainMap,
@@ -25,32 +26,21 @@ from ...federate import (
     UnitType,
     widen_area,
 )
-from . import orders
+from . import gunnery, orders, signals
 from .chart import Chart
 from .checking import area_for, chart_for, check_settings
 from .classes import ShipFigures, class_of, role_of, type_of_group
 from .deployment import forces_of, random_force, type_name
 from .fleet import Fleet
-from .gunnery import give_up_missions
 from .helm import HEALTH
 from .saving import FleetNote, SavedFleet, fleet_from_version_1, restore_fleet, save_fleet
 from .scene import COLUMNS, NOTHING, Scene
 from .settings import KINDS, NavalSettings
-from .stepping import advance, look, receive
+from .stepping import advance, look
 
 _SEEN = ("surface", "subsurface", "air")
 _ROUND_FIRST_SHIP_DEG = 1.0
-_MUNITION_FIELDS = (
-    "lon",
-    "lat",
-    "alt_m",
-    "heading_deg",
-    "pitch_deg",
-    "speed_m_per_s",
-    "side",
-    "kind",
-    "domain",
-)
+_MUNITION_FIELDS = (*COLUMNS[:HEALTH], "pitch_deg", "side", "kind", "domain")
 
 
 class Naval(UnitSimulator):
@@ -80,7 +70,6 @@ class Naval(UnitSimulator):
         for kind in KINDS:
             name = type_name(self.name, kind)
             self.types[name] = type_of_group(name, kind, self.settings.group(kind))
-        self._notes = Notes()
         self._new_fleet(0.0)
 
     def _new_fleet(self, now_s: float, area: Area | None = None) -> None:
@@ -99,9 +88,7 @@ class Naval(UnitSimulator):
         is_free_to_move = self.game.area is None and "fleet" in vars(self) and not self.fleet.ships
         if is_free_to_move and not self._chart.covers(force.at):
             self._area = widen_area((*force.at, *force.at), _ROUND_FIRST_SHIP_DEG)
-            self._chart = self.fleet.chart = self.fleet.helm.chart = chart_for(
-                self.settings, self.game, self._area
-            )
+            self._chart = self.fleet.chart = chart_for(self.settings, self.game, self._area)
         if fault := self._chart.fault(force.at):
             raise Refusal(fault)
         if force.task:
@@ -115,14 +102,8 @@ class Naval(UnitSimulator):
             return known
         if entity.domain not in ("surface", "subsurface"):
             raise Refusal("it is not a ship")
-        kind = (
-            "submarine"
-            if entity.domain == "subsurface"
-            else "escort"
-            if entity.kind == "escort"
-            else "merchant"
-        )
-        return self.types[type_name(self.name, kind)]
+        afloat = "escort" if entity.kind == "escort" else "merchant"
+        return self.types[type_name(self.name, afloat if entity.domain == "surface" else "submarine")]
 
     def loss_count(self, side: str, unit_type: UnitType) -> str:
         return f"{side}_{role_of(unit_type, self.figures_of(unit_type, {}))}_losses"
@@ -148,7 +129,7 @@ class Naval(UnitSimulator):
                 step.remove(entity.id)
 
     def deploy(self, step: Step) -> Iterator[Force]:
-        return forces_of(self.fleet, self.game)
+        return forces_of(self.fleet)
 
     def add(self, step: Step, unit: Unit) -> None:
         if self._enter_step(step).add(unit).is_armed:
@@ -157,7 +138,7 @@ class Naval(UnitSimulator):
     def remove(self, step: Step, unit: Unit) -> None:
         fleet = self._enter_step(step)
         ship = fleet.ships[unit.id]
-        give_up_missions(fleet, ship, f"{unit.name} has {'sunk' if unit.health <= 0 else 'gone'}")
+        gunnery.give_up_missions(fleet, ship, f"{unit.name} has {'sunk' if unit.health <= 0 else 'gone'}")
         if unit.health <= 0:
             unit.attributes["phase"] = "sunk"
             fleet.replace(ship)
@@ -167,7 +148,7 @@ class Naval(UnitSimulator):
         self._enter_step(step).reposition(self.fleet.ships[unit.id])
 
     def obey(self, step: Step, unit: Unit, order: Order) -> None:
-        orders.obey(self._enter_step(step), self.game, self.fleet.ships[unit.id], order)
+        orders.obey(self._enter_step(step), self.fleet.ships[unit.id], order)
 
     def damaged(self, step: Step, unit: Unit, detonation: Detonation) -> None:
         self.fleet.helm.state[HEALTH, self.fleet.ships[unit.id].column] = unit.health
@@ -179,9 +160,16 @@ class Naval(UnitSimulator):
 
     def hear(self, step: Step, message: Message) -> None:
         fleet = self._enter_step(step)
-        if isinstance(message.body, FireMission):
-            look(fleet, _scene(step).earlier(step.dt))
-        receive(fleet, message.time, message.body)
+        match body := message.body:
+            case Contact():
+                signals.hear_contact(fleet, body, message.time)
+            case Fire():
+                signals.hear_launch(fleet, body)
+            case Detonation() if body.target:
+                signals.hear_hit(fleet, body, body.target)
+            case FireMission():
+                look(fleet, _scene(step).earlier(step.dt))
+                gunnery.answer_call(fleet, body)
 
     def sides_changed(self, step: Step) -> None:
         self.fleet.forget_enemies()
@@ -210,10 +198,10 @@ class Naval(UnitSimulator):
             step.publish(munition.id, **{field: getattr(munition, field) for field in _MUNITION_FIELDS})
         if fleet.munitions or fleet.has_news:
             fleet.has_news = False
-            self._notes.keep(step, {"fleet": FleetNote.of_fleet(fleet, self._area)})
+            step.keep(fleet=FleetNote.write_of(fleet, self._area))
 
     def save_model(self) -> PlainMap:
-        return save_fleet(self.fleet, self._area).write()
+        return save_fleet(self.fleet, self._area)
 
     def restore_model(self, state: PlainMap) -> None:
         self._restore(SavedFleet.read(state, self.name))

@@ -1,6 +1,7 @@
 """One federate's ships and weapons as they stand, and the simplest things that can be done to them."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,33 +26,18 @@ _COUNTS = {
 }
 
 
-class _Enemies(dict[str, bool]):
-    def __init__(self, side: str, hostile: Callable[[str, str], bool]) -> None:
-        self._side, self._hostile = side, hostile
-
-    def __missing__(self, other: str) -> bool:
-        return self.setdefault(other, self._hostile(self._side, other))
-
-
 class Fleet:
     # These are set for each step.
     step: Step = None  # pyright: ignore[reportAssignmentType]
     rng: np.random.Generator
     take_off: Callable[[Unit], None]
 
-    def __init__(
-        self,
-        name: str,
-        settings: NavalSettings,
-        chart: Chart,
-        game: Game,
-        now_s: float,
-    ) -> None:
+    def __init__(self, name: str, settings: NavalSettings, chart: Chart, game: Game, now_s: float) -> None:
         self.name = name
         self.settings = settings
         self.chart = chart
         self.now_us, self.now_s = to_us(now_s), now_s
-        self.helm = Helm(chart)
+        self.helm = Helm()
         self.ships: dict[str, Ship] = {}  # In the order of the helm's columns.
         self.munitions: list[Munition] = []
         self.serials: dict[str, int] = {}
@@ -61,8 +47,7 @@ class Fleet:
         self.first_state: dict[str, PlainMap] = {}  # By id, for ships that are about to be added.
         self.has_news = True  # for a successor
         self.replacements: list[Replacement] = []
-        self._hostile, self.allies_of, self._game = game.hostile, game.allies_of, game
-        self._enemies: dict[str, _Enemies] = {}
+        self.game, self.hostile = game, cache(game.hostile)
         self._warships: dict[tuple[str, str], list[Ship]] | None = None
         self._zone_waters: dict[str, BaseGeometry] = {}
         self.watches = Watches(self.now_us)
@@ -104,13 +89,8 @@ class Fleet:
             self._zone_waters[name] = self.chart.water_in(shapely.from_wkb(self.zones[name].wkb))
         return self._zone_waters[name]
 
-    def enemies_of(self, side: str) -> dict[str, bool]:
-        if side not in self._enemies:
-            self._enemies[side] = _Enemies(side, self._hostile)
-        return self._enemies[side]
-
     def forget_enemies(self) -> None:
-        self._enemies.clear()
+        self.hostile.cache_clear()
         for ship in self.ships.values():
             ship.tracks = {}
             self.wake(ship)
@@ -164,17 +144,16 @@ class Fleet:
 
     def _shares_numbers(self, kind: str, side: str) -> bool:
         sharing: list[str] = []
-        for each in (
-            each for numbered, each in self.settings.numbered_forces(self._game) if numbered == kind
-        ):
-            if not any(self._hostile(each, other) for other in sharing):
+        for numbered, each in self.settings.numbered_forces(self.game):
+            if numbered == kind and not any(self.hostile(each, other) for other in sharing):
                 sharing.append(each)
         return side in sharing
 
-    def enlist(self, unit: Unit, **fields: Any) -> Ship:
-        ship = Ship(unit, class_of(unit.type, unit.figures), unit.id, unit.side, len(self.ships), **fields)
-        ship.missions = [Mission(*each) for each in unit.state.get("missions", ())]
-        ship.ready_s = dict(unit.state.get("ready_s", {}))
+    def enlist(self, unit: Unit, **conduct: Any) -> Ship:
+        missions = [Mission(*each) for each in unit.state.get("missions", ())]
+        weapons: PlainMap = {"missions": missions, "ready_s": dict(unit.state.get("ready_s", ()))}
+        kit, column = class_of(unit.type, unit.figures), len(self.ships)
+        ship = Ship(unit=unit, kit=kit, side=unit.side, column=column, **weapons, **conduct)
         self.ships[ship.id], self._warships, self._rows = ship, None, None
         self.watches.start(ship)
         return ship
@@ -187,9 +166,8 @@ class Fleet:
         if "phase" not in unit.attributes and not unit.speed_m_per_s:
             self._new.add(unit.id)
         self.serials["ship"], self.has_news = self.serials.get("ship", 0) + 1, True
-        ship = self.enlist(unit, serial=self.serials["ship"], wake_us=self.now_us + 1)
-        self.helm.add(unit.position, unit.alt_m, unit.heading_deg, *ship.kit.handling)
-        self.helm.state[[SPEED, HEALTH], ship.column] = unit.speed_m_per_s, unit.health
+        ship = self.enlist(unit, id=unit.id, serial=self.serials["ship"], wake_us=self.now_us + 1)
+        self.helm.add(unit, *ship.kit.handling)
         self.start_counts(ship.role, ship.side)
         self.touch(ship)
         return ship
@@ -242,7 +220,9 @@ class Fleet:
             elif gun:
                 unit.attributes.pop("gun_range_m")
             if ship.ready_s or ship.missions or unit.state.get("missions"):
-                unit.state.update(missions=tuple(map(tuple, ship.missions)), ready_s=tuple(ship.ready_s.items()))
+                unit.state.update(
+                    missions=tuple(map(tuple, ship.missions)), ready_s=tuple(ship.ready_s.items())
+                )
         self._touched.clear()
         self._new.clear()
 

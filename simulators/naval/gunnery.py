@@ -134,7 +134,7 @@ def _cannot_fire(fleet: Fleet, ship: Ship, aim: FireMission | Mission) -> str | 
 
 
 def _range_m(fleet: Fleet, ship: Ship, aim: FireMission | Mission) -> float:
-    return float(distance_m(*fleet.position(ship), aim.lon, aim.lat))
+    return fleet.range_m(ship, (aim.lon, aim.lat))
 
 
 def _flight_s(fleet: Fleet, ship: Ship, call: FireMission) -> float:

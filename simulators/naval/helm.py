@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...federate import Position, metres_per_degree, wrap_degrees
+from ...federate import Position, Unit, metres_per_degree, wrap_degrees
 from .chart import Chart
 
-# The first six rows are also those of a scene.
+# By their stored names. The first six are also the rows of a scene.
+ROWS = (
+    *("lon", "lat", "alt_m", "heading_deg", "speed_m_per_s", "health", "goal_lon", "goal_lat"),
+    *("ordered_m_per_s", "run_on", "acceleration_m_per_s2", "turn_deg_per_s", "sea_room_m"),
+)
 LON, LAT, ALT, HEADING, SPEED, HEALTH = range(6)
-GOAL_LON, GOAL_LAT, ORDERED_SPEED, RUN_ON, ACCELERATION, TURN_RATE, SEA_ROOM = range(6, 13)
-ROWS = 13
+GOAL_LON, GOAL_LAT, ORDERED_SPEED, RUN_ON, ACCELERATION, TURN_RATE, SEA_ROOM = range(6, len(ROWS))
 
 # A ship goes no faster than would take it ashore in this time. It then stays within a circle of clear water
 # for longer than the minute between recorded states, so the straight line between them is clear too.
@@ -23,20 +26,16 @@ _FAR_M = 1e7
 class Helm:
     """``state`` has a column for each ship. ``SEA_ROOM`` is never more than the true distance to land."""
 
-    def __init__(self, chart: Chart) -> None:
-        self.chart = chart
-        self.state: NDArray[np.float64] = np.zeros((ROWS, 0))
+    def __init__(self) -> None:
+        self.state: NDArray[np.float64] = np.zeros((len(ROWS), 0))
 
-    def add(
-        self, position: Position, alt_m: float, heading_deg: float, acceleration: float, turn_deg_per_s: float
-    ) -> int:
-        """Return the column of a new ship, which is stopped."""
-        column = np.zeros(ROWS)
-        column[[LON, LAT, GOAL_LON, GOAL_LAT]] = *position, *position
-        column[[ALT, HEADING, HEALTH]] = alt_m, heading_deg % 360, 1.0
+    def add(self, unit: Unit, acceleration: float, turn_deg_per_s: float) -> None:
+        """Give a ship the last column, with no speed ordered."""
+        column = np.zeros(len(ROWS))
+        column[[LON, LAT, GOAL_LON, GOAL_LAT]] = *unit.position, *unit.position
+        column[ALT : HEALTH + 1] = unit.alt_m, unit.heading_deg % 360, unit.speed_m_per_s, unit.health
         column[[ACCELERATION, TURN_RATE]] = acceleration, turn_deg_per_s
         self.state = np.column_stack([self.state, column])
-        return self.state.shape[1] - 1
 
     def remove(self, column: int) -> None:
         self.state = np.delete(self.state, column, axis=1)
@@ -54,23 +53,10 @@ class Helm:
     def stop(self, column: int) -> None:
         self.state[ORDERED_SPEED, column] = 0.0
 
-    def move(self, dt_s: float) -> tuple[list[int], list[int]]:
+    def move(self, chart: Chart, dt_s: float) -> tuple[list[int], list[int]]:
         """Return the ships that have reached their goals, and those that had to stop short of land."""
-        (
-            lon,
-            lat,
-            _,
-            heading,
-            speed,
-            health,
-            goal_lon,
-            goal_lat,
-            ordered,
-            run_on,
-            acceleration,
-            turn_rate,
-            room,
-        ) = self.state
+        lon, lat, _, heading, speed, health = self.state[:GOAL_LON]
+        goal_lon, goal_lat, ordered, run_on, acceleration, turn_rate, room = self.state[GOAL_LON:]
         per_lon_m, per_lat_m = metres_per_degree(lat)
         east_m, north_m = wrap_degrees(goal_lon - lon) * per_lon_m, (goal_lat - lat) * per_lat_m
         to_go_m = np.hypot(east_m, north_m)
@@ -79,7 +65,7 @@ class Helm:
         wanted = np.minimum(
             ordered * np.minimum(0.5 + health, 1.0), np.sqrt(acceleration * (to_go_m + run_on))
         )
-        inshore = self._slow_inshore(wanted, off_course)
+        inshore = self._slow_inshore(chart, wanted, off_course)
 
         most_turn, most_change = turn_rate * dt_s, acceleration * dt_s
         turn = np.minimum(np.maximum(off_course, -most_turn), most_turn)
@@ -95,7 +81,7 @@ class Helm:
             ship
             for ship in inshore
             if run_m[ship] >= room[ship]
-            and self.chart.land_between(self.position(ship), (to_lon[ship], to_lat[ship]))
+            and chart.land_between(self.position(ship), (to_lon[ship], to_lat[ship]))
         ]
         for ship in blocked:
             to_lon[ship], to_lat[ship], speed[ship] = lon[ship], lat[ship], 0.0
@@ -105,14 +91,16 @@ class Helm:
         reach_m = np.maximum(speed / np.radians(turn_rate) + run_m, _ARRIVED_M)
         return (under_way & (to_go_m <= reach_m)).nonzero()[0].tolist(), blocked
 
-    def _slow_inshore(self, wanted: NDArray[np.float64], off_course: NDArray[np.float64]) -> list[int]:
+    def _slow_inshore(
+        self, chart: Chart, wanted: NDArray[np.float64], off_course: NDArray[np.float64]
+    ) -> list[int]:
         """Cut the wanted speed of ships near land, and return them."""
         state = self.state
         fastest = np.maximum(wanted, state[SPEED])
         needed_m = fastest * np.maximum(fastest / state[ACCELERATION], _SHORE_S)
         near = (state[SEA_ROOM] < needed_m).nonzero()[0]
         if len(near):
-            room_m = state[SEA_ROOM, near] = self.chart.sea_room_m(state[LON, near], state[LAT, near])
+            room_m = state[SEA_ROOM, near] = chart.sea_room_m(state[LON, near], state[LAT, near])
             safe = np.minimum(room_m / _SHORE_S, np.sqrt(state[ACCELERATION, near] * room_m))
             # With less room than its turning circle needs, a ship comes round before it goes on.
             circle_m = 2 * np.minimum(safe, wanted[near]) / np.radians(state[TURN_RATE, near])

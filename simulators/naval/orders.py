@@ -83,9 +83,9 @@ def check_task(chart: Chart, game: Game, side: str, start: Position, order: Orde
             raise Refusal(f"there is no open water in zone {zone!r}")
 
 
-def obey(fleet: Fleet, game: Game, ship: Ship, order: Order) -> None:
+def obey(fleet: Fleet, ship: Ship, order: Order) -> None:
     if order.id:  # A duty was checked before the game.
-        _check(fleet, game, ship, order)
+        _check(fleet, ship, order)
         can_shell = order.action == "attack" and ship.kit.gun and order.points
         if can_shell and _domain_attacked(fleet, ship, order) == "land":
             _fire(fleet, ship, order)
@@ -110,8 +110,8 @@ def obey(fleet: Fleet, game: Game, ship: Ship, order: Order) -> None:
     fleet.wake(ship)
 
 
-def _check(fleet: Fleet, game: Game, ship: Ship, order: Order) -> None:
-    check_task(fleet.chart, game, ship.side, fleet.position(ship), order)
+def _check(fleet: Fleet, ship: Ship, order: Order) -> None:
+    check_task(fleet.chart, fleet.game, ship.side, fleet.position(ship), order)
     if order.action == "screen":
         convoy, known = _named(order, "convoy") or ship.convoy or "", set[str]()
         for each in fleet.step.visible(domains=["surface"]).descriptions:

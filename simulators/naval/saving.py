@@ -1,95 +1,17 @@
 """The stored form of a fleet, besides what the kit keeps of each ship."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from dataclasses import fields
 
 import numpy as np
 
-from ...federate import Area, Force, Order, PlainMap, Point, Saved, Unit, UnitSimulator, named
-from . import helm
-from .classes import MunitionKind
+from ...federate import Area, Force, Order, PlainMap, Saved, Unit, UnitSimulator, named
 from .deployment import type_name
 from .fleet import Fleet
-from .settings import Kind
-from .state import Duty, Munition, Phase, Replacement, Track, Zone
+from .helm import ROWS
+from .state import Conduct, Munition, Replacement, Zone
 
-HELM_ROWS = {
-    "lon": helm.LON,
-    "lat": helm.LAT,
-    "alt_m": helm.ALT,
-    "heading_deg": helm.HEADING,
-    "speed_m_per_s": helm.SPEED,
-    "health": helm.HEALTH,
-    "goal_lon": helm.GOAL_LON,
-    "goal_lat": helm.GOAL_LAT,
-    "ordered_m_per_s": helm.ORDERED_SPEED,
-    "run_on": helm.RUN_ON,
-    "acceleration_m_per_s2": helm.ACCELERATION,
-    "turn_deg_per_s": helm.TURN_RATE,
-    "sea_room_m": helm.SEA_ROOM,
-}
-assert sorted(HELM_ROWS.values()) == list(range(helm.ROWS)), "a row of the helm has no stored name"
-
-
-class SavedTrack(Saved):
-    mirrors = Track
-    time_s: float
-    lon: float
-    lat: float
-    alt_m: float
-    error_m: float
-    heading_deg: float
-    speed_m_per_s: float
-    domain: str
-
-
-class SavedShip(Saved):
-    id: str
-    serial: int
-    duty: Duty
-    beat: tuple[Point, ...]
-    phase: Phase
-    phase_ends_s: float
-    wake_us: int
-    route: tuple[Point, ...]
-    quarry: str | None
-    threat: Point | None
-    tracks: dict[str, SavedTrack]
-
-
-class SavedMunition(Saved):
-    mirrors = Munition
-    id: str
-    kind: MunitionKind
-    side: str
-    shooter: str
-    target: str | None
-    lon: float
-    lat: float
-    alt_m: float
-    heading_deg: float
-    speed_m_per_s: float
-    to_run_m: float
-    damage: float
-    hit_chance: float
-    seeker_m: float
-    blast_m: float
-    pitch_deg: float
-    flown_s: float
-    sea_room_m: float
-    penetration: int = 7
-
-
-class SavedZone(Saved):
-    mirrors = Zone
-    wkb: bytes
-    side: Any  # As the map's author wrote it.
-
-
-class SavedReplacement(Saved):
-    mirrors = Replacement
-    due_s: float
-    kind: Kind
+_NOTED = ("serials", "replacements", "munitions")
 
 
 class FleetNote(Saved):
@@ -97,44 +19,40 @@ class FleetNote(Saved):
 
     area: Area | None  # of its chart, in a game that has none
     serials: dict[str, int]
-    replacements: list[SavedReplacement]
-    munitions: list[SavedMunition]
+    replacements: list[Replacement]
+    munitions: list[Munition]
 
     @classmethod
-    def of_fleet(cls, fleet: Fleet, area: Area, **more: Any) -> Self:
-        kept = {"serials": fleet.serials, "replacements": fleet.replacements, "munitions": fleet.munitions}
-        return cls.model_validate(kept | more | {"area": area}, from_attributes=True)
+    def write_of(cls, fleet: Fleet, area: Area) -> PlainMap:
+        """It is written at every step of a fight, so it is checked only when read."""
+        kept = {name: getattr(fleet, name) for name in _NOTED}
+        return cls.model_construct(area=tuple(area), **kept).write()
 
     def give_to(self, fleet: Fleet) -> None:
-        fleet.serials = dict(self.serials)
-        fleet.replacements = [Replacement(**each.as_live()) for each in self.replacements]
-        fleet.munitions = [Munition(**each.as_live()) for each in self.munitions]
+        fleet.serials, fleet.replacements, fleet.munitions = self.serials, self.replacements, self.munitions
 
 
 class SavedFleet(FleetNote):
     now_s: float
-    helm: dict[str, list[float]]  # By the names of `HELM_ROWS`, a value for each ship.
-    ships: list[SavedShip]
+    helm: dict[str, list[float]]  # By the names of `ROWS`, a value for each ship.
+    ships: list[Conduct]
     hit_s: dict[str, float]
-    zones: dict[str, SavedZone]
+    zones: dict[str, Zone]
 
 
-def save_fleet(fleet: Fleet, area: Area) -> SavedFleet:
-    rows = {name: fleet.helm.state[row].tolist() for name, row in HELM_ROWS.items()}
-    same = {name: getattr(fleet, name) for name in ("now_s", "hit_s", "zones")}
-    return SavedFleet.of_fleet(fleet, area, helm=rows, ships=list(fleet.ships.values()), **same)
+def save_fleet(fleet: Fleet, area: Area) -> PlainMap:
+    rows = dict(zip(ROWS, fleet.helm.state.tolist(), strict=True))
+    kept = {name: getattr(fleet, name) for name in (*_NOTED, "now_s", "hit_s", "zones")}
+    return SavedFleet(area=area, helm=rows, ships=list(fleet.ships.values()), **kept).write()
 
 
 def restore_fleet(fleet: Fleet, saved: SavedFleet, units: Mapping[str, Unit]) -> None:
     """Fill a new fleet that was made at the time of saving."""
     for each in saved.ships:
-        fleet.enlist(units[each.id], **{key: value for key, value in each.as_live().items() if key != "id"})
+        fleet.enlist(units[each.id], **{field.name: getattr(each, field.name) for field in fields(each)})
     saved.give_to(fleet)
-    fleet.helm.state = np.zeros((helm.ROWS, len(saved.ships)))
-    for name, row in HELM_ROWS.items():
-        fleet.helm.state[row] = saved.helm[name]
-    fleet.hit_s = saved.hit_s
-    fleet.zones = {name: Zone(**each.as_live()) for name, each in saved.zones.items()}
+    fleet.helm.state = np.array([saved.helm[name] for name in ROWS])
+    fleet.hit_s, fleet.zones = saved.hit_s, saved.zones
 
 
 def fleet_from_version_1(old: PlainMap, naval: UnitSimulator) -> SavedFleet:
@@ -146,18 +64,18 @@ def fleet_from_version_1(old: PlainMap, naval: UnitSimulator) -> SavedFleet:
     for column, ship in enumerate(old["ships"]):
         _enrol_from_version_1(naval, ship, named(rows, old["helm"][:, column].tolist()))
         afloat += [column] if ship["phase"] != "sunk" else []
-    fields = {key: old[key] for key in ("now_s", "munitions", "serials", "hit_s")} | {
+    new = {key: old[key] for key in ("now_s", "munitions", "serials", "hit_s")} | {
         "area": None,
         "helm": named(rows, old["helm"][:, afloat].tolist()),
         "ships": [
-            {key: ship[key] for key in SavedShip.model_fields}
+            {field.name: ship[field.name] for field in fields(Conduct)}
             | {"tracks": {target: named(track, each) for target, each in ship["tracks"].items()}}
             for ship in (old["ships"][column] for column in afloat)
         ],
         "zones": {name: named("wkb side", zone) for name, zone in old["zones"].items()},
         "replacements": [named("due_s kind", each) for each in old["replacements"]],
     }
-    return SavedFleet.read(fields, naval.name)
+    return SavedFleet.read(new, naval.name)
 
 
 def _enrol_from_version_1(naval: UnitSimulator, ship: PlainMap, row: PlainMap) -> None:
@@ -176,7 +94,7 @@ def _enrol_from_version_1(naval: UnitSimulator, ship: PlainMap, row: PlainMap) -
         zone=ship["zone"],
         replaceable=ship["replaceable"],
         missions=ship["missions"],
-        ready_s={name: ship[f"{name}_ready_s"] for name in rounds},
+        ready_s=tuple((name, ship[f"{name}_ready_s"]) for name in rounds),
     )
     if ship["duty"] != "hold":
         unit.task, unit.route = ship["duty"].replace("transit", "go_to"), ship["plan"] or ship["beat"]

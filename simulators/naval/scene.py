@@ -2,28 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...federate import PlainMap, destination
-from .helm import HEADING, HEALTH, LAT, LON, SPEED
+from ...federate import Description, destination
+from .helm import HEADING, HEALTH, LAT, LON, ROWS, SPEED
+from .state import Ship
 
-COLUMNS = ("lon", "lat", "alt_m", "heading_deg", "speed_m_per_s", "health")
-
-
-class Label(Protocol):
-    @property
-    def id(self) -> str: ...
-    @property
-    def side(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-    @property
-    def domain(self) -> str: ...
-    @property
-    def attributes(self) -> PlainMap: ...
+COLUMNS = ROWS[: HEALTH + 1]
+Label = Description | Ship  # Each has an id, side, kind, domain and attributes.
 
 
 class Scene:

@@ -33,18 +33,17 @@ _SPEED_ERROR_SHARE = 0.05
 Detection = tuple[Ship, Label, Track, PlainMap]
 
 
-def sonar_rate_per_s(sonar: SensorType, range_m: Any, speed_m_per_s: Any, reach_m: Any = None) -> Any:
+def sonar_rate_per_s(sonar: SensorType, range_m: Any, speed_m_per_s: Any, reach_m: Any) -> Any:
     noise = _NOISE_AT_REST + (1 - _NOISE_AT_REST) * (speed_m_per_s / _STANDARD_SPEED_M_PER_S) ** 2
     return _fading(sonar, range_m, reach_m) * noise
 
 
-def radar_rate_per_s(radar: SensorType, range_m: Any, alt_m: Any, reach_m: Any = None) -> Any:
+def radar_rate_per_s(radar: SensorType, range_m: Any, alt_m: Any, reach_m: Any) -> Any:
     return _fading(radar, range_m, reach_m) * (range_m <= radar_horizon_m(0.0, alt_m))
 
 
 def _fading(sensor: SensorType, range_m: Any, reach_m: Any) -> Any:
-    reach_m = sensor.range_m if reach_m is None else np.maximum(reach_m, 1e-9)
-    return np.maximum(1 - range_m / reach_m, 0.0) ** 2 / sensor.mean_time_s
+    return np.maximum(1 - range_m / np.maximum(reach_m, 1e-9), 0.0) ** 2 / sensor.mean_time_s
 
 
 def sweep(fleet: Fleet, dt_s: float) -> Iterator[Detection]:
@@ -54,14 +53,14 @@ def sweep(fleet: Fleet, dt_s: float) -> Iterator[Detection]:
     for ships, nearest_m in _ranges_to_groups(fleet):
         first, side = ships[0], ships[0].side
         reach_m = max((sensor.range_m for sensor in first.kit.sensors), default=0.0)
-        enemies, friends = fleet.enemies_of(side), (side, *fleet.allies_of(side))
+        friends = side, *fleet.game.allies_of(side)
         ordered, raids = {ship.target for ship in ships}, any(ship.raids for ship in ships)
         wanted, others = [], []
         for column in (nearest_m < reach_m).nonzero()[0].tolist():
             label = labels[column]
             if label.side in friends or label.kind in MUNITION_KINDS:
                 continue
-            if enemies[label.side] or label.id in ordered or (raids and label.kind == "merchant"):
+            if fleet.hostile(side, label.side) or label.id in ordered or (raids and label.kind == "merchant"):
                 wanted.append(column)
             elif is_time_for_others:
                 others.append(column)
@@ -125,7 +124,7 @@ def _detect(
             may_be_masked
             and fleet.chart.land_between(fleet.position(ship), (truth[LON, pair], truth[LAT, pair]))
         ):
-            track = Track._make((fleet.now_s, *beliefs[pair], label.domain))
+            track = Track(fleet.now_s, *beliefs[pair], label.domain)  # pyright: ignore[reportCallIssue]
             yield ship, label, track, sensor.tells(label.kind, label.side, range_m[pair])
 
 

@@ -1,10 +1,22 @@
 """What a scenario can say about a naval federate. Every figure is notional."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from ...federate import Angle, Distance, Duration, Game, Name, Position, Section, Settings, Speed, TurnRate
+from ...federate import (
+    Angle,
+    Distance,
+    Duration,
+    Game,
+    Name,
+    Position,
+    Section,
+    Settings,
+    Several,
+    Speed,
+    TurnRate,
+)
 
 KNOT = 1852 / 3600
 MAX_OF_A_KIND = 2000
@@ -16,10 +28,6 @@ Weapons = Literal["free", "hold"]
 Points = Annotated[tuple[Position, ...], Field(max_length=MAX_POINTS)]
 Lane = Annotated[Points, Field(min_length=2)]
 Count = Annotated[int, Field(ge=0, le=MAX_OF_A_KIND)]
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 class Sensor(Section):
@@ -96,7 +104,7 @@ class Merchants(Group):
 
 
 class Warships(Group):
-    zones: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = Field(default=(), alias="zone")
+    zones: Several[Name] = Field(default=[], alias="zone")
     weapons: Weapons = "free"
     sonar: Sensor = Field(default_factory=Sensor)
     torpedo: Torpedo = Field(default_factory=Torpedo)
@@ -179,9 +187,6 @@ class NavalSettings(Settings):
 
     def group(self, kind: str) -> Merchants | Escorts | Submarines:
         return self.merchants if kind == "merchant" else self.escorts if kind == "escort" else self.submarines
-
-    def warships(self, kind: str) -> Escorts | Submarines:
-        return self.escorts if kind == "escort" else self.submarines
 
     def numbered_forces(self, game: Game) -> list[tuple[Kind, str]]:
         """Return the kind and side of the ships that get numbers for ids, in the order of their placing."""

@@ -14,18 +14,18 @@ _DATUM_ERROR_M = 6000.0
 _FASTEST_VESSEL_M_PER_S, _VAGUEST_REPORT_M = 200.0, 1e6
 # Reports still on their way when a target is hit would send escorts to hunt a wreck.
 _HIT_ECHO_S = 120.0
+_REPORTED = ("lon", "lat", "alt_m", "error_m", "heading_deg", "speed_m_per_s", "domain")
 
 
 def note_detection(fleet: Fleet, ship: Ship, target: Label, track: Track, told: PlainMap) -> None:
     """Report a contact, and give the ship its track unless it is known to be harmless."""
     if _just_hit(fleet, target.id, track.domain):
         return
-    belief = track._asdict()
-    del belief["time_s"]
+    belief = {name: getattr(track, name) for name in _REPORTED}
     ship.unit.report(target.id, **belief, **told)
     its_side = told["target_side"] or ship.unit.side_known_of(target.id)
     is_prey = target.id == ship.target or (ship.raids and target.kind == "merchant")
-    if its_side and not (is_prey or fleet.enemies_of(ship.side)[its_side] or ship.unit.may_engage(target.id)):
+    if its_side and not (is_prey or fleet.hostile(ship.side, its_side) or ship.unit.may_engage(target.id)):
         ship.tracks.pop(target.id, None)
         return
     known = ship.tracks.get(target.id)
@@ -39,13 +39,13 @@ def hear_contact(fleet: Fleet, contact: Contact, sent_s: float) -> None:
     """Escorts act on their side's reports of enemy vessels. A dived submarine hears none."""
     if contact.domain not in ("surface", "subsurface") or _just_hit(fleet, contact.target, contact.domain):
         return
-    is_enemy = contact.target_side is None or fleet.enemies_of(contact.side)[contact.target_side]
+    is_enemy = contact.target_side is None or fleet.hostile(contact.side, contact.target_side)
     if abs(contact.speed_m_per_s or 0) > _FASTEST_VESSEL_M_PER_S or contact.error_m > _VAGUEST_REPORT_M:
         return
     place = contact.lon, contact.lat, contact.alt_m, contact.error_m
     motion = contact.heading_deg or 0.0, contact.speed_m_per_s or 0.0
     track = Track(min(sent_s, fleet.now_s), *place, *motion, contact.domain)
-    friends = contact.side, *fleet.allies_of(contact.side)
+    friends = contact.side, *fleet.game.allies_of(contact.side)
     ranges_m = distance_m(contact.lon, contact.lat, *fleet.helm.state[: LAT + 1]).tolist()
     for (_, side), ships in fleet.warships().items():
         for ship in ships if side in friends else ():
@@ -78,7 +78,7 @@ def hear_hit(fleet: Fleet, burst: Detonation, struck: str) -> None:
             if side == burst.side and burst.weapon != "shell":
                 if ship.role == "escort" or ship.id == burst.shooter:
                     ship.tracks.pop(struck, None)
-            elif ship.role == "escort" and burst.weapon == "torpedo" and fleet.enemies_of(side)[burst.side]:
+            elif ship.role == "escort" and burst.weapon == "torpedo" and fleet.hostile(side, burst.side):
                 stale_s = fleet.now_s - ship.unit.figures.stale_after_s - 1
                 datum = Track(stale_s, burst.lon, burst.lat, 0.0, _DATUM_ERROR_M, 0.0, 0.0, "subsurface")
                 _tell(fleet, ship, burst.shooter, datum)

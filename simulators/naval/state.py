@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ...federate import Domain, PlainMap, Position, Unit, destination, metres_per_degree, wrap_degrees
+from ...federate import Domain, PlainMap, Point, Unit, destination, metres_per_degree, wrap_degrees
 from .classes import MunitionKind, ShipClass, Weapon
 from .settings import Kind
 
@@ -13,7 +13,8 @@ Duty = Literal["passage", "transit", "hold", "patrol", "screen", "attack"]
 Phase = Duty | Literal["close", "search", "approach", "evade", "hide"]
 
 
-class Track(NamedTuple):
+@dataclass(slots=True)
+class Track:
     """What a ship believes of a target, as of ``time_s``."""
 
     time_s: float
@@ -25,7 +26,7 @@ class Track(NamedTuple):
     speed_m_per_s: float
     domain: str
 
-    def reckoned(self, time_s: float) -> Position:
+    def reckoned(self, time_s: float) -> Point:
         lon, lat = destination(
             self.lon, self.lat, self.heading_deg, self.speed_m_per_s * (time_s - self.time_s)
         )
@@ -35,7 +36,7 @@ class Track(NamedTuple):
 class Viewpoint:
     """Offsets from one place, in plain floats: numpy is slow for one track at a time."""
 
-    def __init__(self, position: Position) -> None:
+    def __init__(self, position: Point) -> None:
         self._lon, self._lat = position
         self._per_lon_m, self._per_lat_m = map(float, metres_per_degree(self._lat))
 
@@ -65,35 +66,35 @@ class Mission(NamedTuple):
 
 
 @dataclass(slots=True)
-class Ship:
-    unit: Unit
-    kit: ShipClass
+class Conduct:
+    """What a ship is doing, and what it knows. The rest of it comes from its unit."""
+
     id: str
-    side: str
-    column: int  # In the helm's state.
-    serial: int = 0
+    serial: int
+    wake_us: int
     duty: Duty = "hold"
-    beat: tuple[Position, ...] = ()  # The ends of a patrol line, or the corners of a patrol area.
+    beat: tuple[Point, ...] = ()  # The ends of a patrol line, or the corners of a patrol area.
     phase: Phase = "hold"
     phase_ends_s: float = 0.0
-    wake_us: int = 0
-    route: tuple[Position, ...] = ()  # The turns round land to its next point.
+    route: tuple[Point, ...] = ()  # The turns round land to its next point.
     quarry: str | None = None
-    threat: Position | None = None  # Where it heard an enemy's torpedo launched.
+    threat: Point | None = None  # Where it heard an enemy's torpedo launched.
     tracks: dict[str, Track] = field(default_factory=dict)
-    missions: list[Mission] = field(default_factory=list)
-    ready_s: dict[str, float] = field(default_factory=dict)  # By weapon.
+
+
+@dataclass(slots=True, kw_only=True)
+class Ship(Conduct):
+    unit: Unit
+    kit: ShipClass
+    side: str
+    column: int  # In the helm's state.
+    missions: list[Mission]
+    ready_s: dict[str, float]  # By weapon.
 
     name = property(lambda self: self.unit.name)
     role = property(lambda self: self.kit.role)
-
-    @property
-    def kind(self) -> str:
-        return self.unit.type.kind
-
-    @property
-    def domain(self) -> str:
-        return self.unit.type.domain
+    kind = property(lambda self: self.unit.type.kind)
+    domain = property(lambda self: self.unit.type.domain)
 
     @property
     def attributes(self) -> PlainMap:
@@ -153,11 +154,13 @@ class Munition:
         return "subsurface" if self.kind == "torpedo" else "air"
 
 
-class Zone(NamedTuple):
+@dataclass
+class Zone:
     wkb: bytes
-    side: str | None  # That knows of it, if not all do.
+    side: Any  # That knows of it, as the map's author wrote it.
 
 
-class Replacement(NamedTuple):
+@dataclass(order=True)
+class Replacement:
     due_s: float
     kind: Kind

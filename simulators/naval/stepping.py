@@ -2,10 +2,9 @@
 
 import math
 from functools import partial
-from typing import Any
 
-from ...federate import Contact, Detonation, Fire, FireMission, to_s, to_us
-from . import gunnery, munitions, sensors, signals, tactics
+from ...federate import to_s, to_us
+from . import munitions, sensors, signals, tactics
 from .fleet import Fleet
 from .helm import ORDERED_SPEED
 from .scene import NOTHING, Scene
@@ -40,20 +39,8 @@ def look(fleet: Fleet, others: Scene) -> None:
     fleet.scene = others + fleet.own_scene() if fleet.needs_picture() else NOTHING
 
 
-def receive(fleet: Fleet, sent_s: float, message: Any) -> None:
-    match message:
-        case Contact():
-            signals.hear_contact(fleet, message, sent_s)
-        case Fire():
-            signals.hear_launch(fleet, message)
-        case Detonation() if message.target:
-            signals.hear_hit(fleet, message, message.target)
-        case FireMission():
-            gunnery.answer_call(fleet, message)
-
-
 def _move(fleet: Fleet, dt_s: float) -> None:
-    arrived, blocked = fleet.helm.move(dt_s)
+    arrived, blocked = fleet.helm.move(fleet.chart, dt_s)
     ships = list(fleet.ships.values()) if arrived or blocked else []
     for column in blocked:
         if route := ships[column].route:

@@ -1,13 +1,14 @@
 """What the simulators store. A line of stored-names.txt changes only with a new version and a migration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Annotated, get_args
 
 import numpy as np
 import pytest
 import shapely
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from support.naval import events, order
 from support.saved_armies import AIR, ARTILLERY, LAND, NAVY
@@ -18,7 +19,7 @@ from warclock.simulators.air.federate import Air
 from warclock.simulators.artillery.federate import Artillery
 from warclock.simulators.distillation.federate import Distillation
 from warclock.simulators.naval.federate import Naval
-from warclock.simulators.naval.saving import HELM_ROWS
+from warclock.simulators.naval.helm import ROWS
 
 HERE = Path(__file__).parent
 BOX = Feature("zones", "box", shapely.box(-4.8, 49.3, -4.6, 49.4).wkb)
@@ -30,17 +31,31 @@ SIMULATORS = pytest.mark.parametrize(
 )
 
 
+def dataclasses_in(annotation):
+    inner = get_args(annotation)
+    if isinstance(annotation, type) and is_dataclass(annotation):
+        yield annotation
+        inner = [each.type for each in fields(annotation)]
+    for each in inner:
+        yield from dataclasses_in(each)
+
+
 def stored_names():
-    lines = [f"naval HELM_ROWS: {' '.join(sorted(HELM_ROWS))}"]
+    lines = {f"naval ROWS: {' '.join(sorted(ROWS))}"}
     for simulator in ("naval", "air", "artillery", "distillation"):
         module = import_module(f"warclock.simulators.{simulator}.saving")
-        for name, form in vars(module).items():
+        for name, form in (vars(module) | (module.TABLES if simulator == "air" else {})).items():
             if isinstance(form, Columns):
                 names = (f"{column}{kind.str}" for column, kind in form.types.items())
-                lines.append(f"{simulator} {name}: {' '.join(sorted(names))}")
+                lines.add(f"{simulator} {name}: {' '.join(sorted(names))}")
             elif isinstance(form, type) and issubclass(form, Saved) and form.__module__ == module.__name__:
-                version = len(form.migrations) + 1
-                lines.append(f"{simulator} {name} {version}: {' '.join(sorted(form.model_fields))}")
+                names = (field.alias or key for key, field in form.model_fields.items())
+                lines.add(f"{simulator} {name} {len(form.migrations) + 1}: {' '.join(sorted(names))}")
+                for held in (
+                    each for field in form.model_fields.values() for each in dataclasses_in(field.annotation)
+                ):
+                    names = TypeAdapter(held).json_schema()["properties"]
+                    lines.add(f"{simulator} {held.__name__}: {' '.join(sorted(names))}")
     return sorted(lines)
 
 
@@ -98,16 +113,33 @@ class Boat:
 def test_a_renamed_attribute_keeps_its_stored_name():
     class SavedBoat(Saved):
         mirrors = Boat
-        speed: float = Field(alias="pace")
+        pace: float = Field(alias="speed")
 
     assert SavedBoat.of(Boat(3.0)).write() == {"version": 1, "speed": 3.0}
     assert Boat(**SavedBoat.read({"version": 1, "speed": 3.0}, "it").as_live()) == Boat(3.0)
+
+
+def test_a_dataclass_is_copied_stored_by_name_and_checked():
+    @dataclass
+    class Raft:
+        pace: Annotated[float, Field(alias="speed")]
+
+    class SavedRafts(Saved):
+        rafts: list[Raft]
+
+    saved = SavedRafts(rafts=[raft := Raft(3.0)])
+    raft.pace = 4.0
+    assert saved.write() == {"version": 1, "rafts": [{"speed": 3.0}]}
+    assert SavedRafts.read(saved.write(), "it").rafts == [Raft(3.0)]
+    with pytest.raises(UserError, match=r"cannot be read \(rafts.0.oars\)"):
+        SavedRafts.read({"rafts": [{"speed": 3.0, "oars": 2}]}, "it")
 
 
 def test_columns_may_be_renamed_and_reordered():
     old, new = np.dtype([("x", "f8"), ("n", "i4")]), np.dtype([("count", "i4"), ("x", "f8")], align=True)
     saved = Columns(old, f8="x", i4="n").save(np.array([(1.5, 2), (2.5, 3)], old))
     assert Columns(new, {"n": "count"}, f8="x", i4="n").restore(saved).tolist() == [(2, 1.5), (3, 2.5)]
+    assert Columns(new, {"n": "count"}).restore(saved).tolist() == [(2, 1.5), (3, 2.5)]
 
 
 def test_an_attribute_or_column_that_is_not_declared_is_found_at_import():

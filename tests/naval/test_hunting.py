@@ -13,9 +13,10 @@ SURE = {"torpedo": {"hit_chance": 1}, "sonar": {"mean_time": "1s"}}
 
 
 def test_sonar_fades_with_range_and_hears_speed():
-    by_range = sonar_rate_per_s(Sensor(), np.array([0, 5000, 10_000, 15_000, 20_000]), 5.0).tolist()
+    by_range = sonar_rate_per_s(Sensor(), np.array([0, 5000, 10_000, 15_000, 20_000]), 5.0, 15_000).tolist()
     assert by_range[0] > by_range[1] > by_range[2] > by_range[3] == by_range[4] == 0
-    assert sonar_rate_per_s(Sensor(), 5000, 18 * KNOT) > 5 * sonar_rate_per_s(Sensor(), 5000, 5 * KNOT)
+    slow, fast = sonar_rate_per_s(Sensor(), 5000, np.array([5, 18]) * KNOT, 15_000)
+    assert fast > 5 * slow
 
 
 @pytest.mark.parametrize("step", ["2s", "10s", "120s"])
