@@ -17,7 +17,6 @@ _DOMAINS = get_args(Domain)
 UNIT_COLUMNS = ("present", "east", "north", "health", "fuel", "ammunition", "has_task", *_DOMAINS)
 TRACK_COLUMNS = ("present", "east", "north", "age", "hostile", "unknown", *_DOMAINS)
 _ONE_HOT = {domain: [float(domain == each) for each in _DOMAINS] for domain in (*_DOMAINS, None)}
-# Packing a row into an array is several times faster than assigning a tuple to it.
 _UNIT_ROW, _TRACK_ROW = Struct(f"{len(UNIT_COLUMNS)}f"), Struct(f"{len(TRACK_COLUMNS)}f")
 _BEARINGS, _SPEEDS = 8, 3
 _LEG_S = 3600.0  # of a move on a bearing, at the unit's usual speed
@@ -32,6 +31,11 @@ class Choice(NamedTuple):
 
 def _places(seen: Sequence[OwnUnit | SeenContact]) -> Any:
     return np.array([(each["lon"], each["lat"]) for each in seen]).T
+
+
+def _pack(layout: Struct, array: Any, row: int, *values: float) -> None:
+    """This is several times faster than assigning a tuple to the row."""
+    layout.pack_into(array, row * layout.size, *values)
 
 
 def _choices_for(kind: OrderKind, units: int, tracks: int) -> Iterator[Choice]:
@@ -81,7 +85,7 @@ class Encoding:
         for row, track in enumerate(self._tracks):
             age_h, is_hostile = (view.time - track["time"]) / 3600, track["affiliation"] == "hostile"
             state = 1.0, *self._place(track), age_h, is_hostile, not is_hostile
-            _TRACK_ROW.pack_into(self._track_rows, row * _TRACK_ROW.size, *state, *_ONE_HOT[track["domain"]])
+            _pack(_TRACK_ROW, self._track_rows, row, *state, *_ONE_HOT[track["domain"]])
         repertoires = [each["repertoire"] if each else None for each in self._units]
         if self._mask_key != (key := (len(self._tracks), repertoires)):
             is_there = self._needs["track"] <= len(self._tracks)
@@ -120,7 +124,7 @@ class Encoding:
         stores, unit_type = unit["stores"], view.types.get(unit["type"])
         state = unit["health"], stores.get("fuel", 1.0), stores.get("ammunition", 1.0), unit["task"] != "hold"
         domain = _ONE_HOT[unit_type.domain if unit_type else None]
-        _UNIT_ROW.pack_into(self._unit_rows, row * _UNIT_ROW.size, 1.0, *self._place(unit), *state, *domain)
+        _pack(_UNIT_ROW, self._unit_rows, row, 1.0, *self._place(unit), *state, *domain)
 
     def observe(self, view: View) -> dict[str, Any]:
         if view is not self._view:
