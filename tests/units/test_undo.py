@@ -4,6 +4,7 @@ import pytest
 
 from support.campaigns import HOUR, OFFSHORE, OPEN_SEA, events, order, playing, unit
 from warclock.federate import Order, UserError
+from warclock.federate.kit import umpiring
 from warclock.model.acts import ChangeUnit, Undo
 from warclock.model.forces import Changes
 
@@ -139,3 +140,21 @@ def test_ships_get_their_speed_and_rules_back_when_the_weather_and_a_zone_are_un
         assert [game.undo()["reason"] for _ in range(2)] == ["Drew the zone box", "Changed the weather"]
         game.run(360)
         assert (ship.speed_m_per_s, ship.engagement_in_force) == (10, "identified")
+
+
+@pytest.mark.parametrize("changes", [None, {"side": "red"}], ids=str)
+def test_an_owner_that_does_not_say_how_a_unit_was_is_sent_its_orders_again(monkeypatch, changes):
+    monkeypatch.setattr(umpiring, "memento_of", lambda _: None)
+    with playing(unit("ship", "frigate", OPEN_SEA, health=0.5, name="Osprey")) as game:
+        given = order(game, "ship", "go_to", (17.59, 57.65), FAR, author="maritime")
+        game.run(600)
+        before = game.entities["ship"]
+        if changes:
+            game.change_unit("ship", **changes)
+        else:
+            game.remove_unit("ship")
+        game.undo()
+        after, [again] = game.entities["ship"], game.orders()
+        assert (after.side, after.health, after.lon) == ("blue", 0.5, before.lon)
+        assert after.attributes["route"] == before.attributes["route"] == (FAR,)
+        assert (again["id"], again["author"], again["state"]) == (given["id"], "maritime", "accepted")
