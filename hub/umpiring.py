@@ -153,10 +153,12 @@ class Umpiring:
         force = force.model_copy(update={"type": unit_type.name, "side": side, "federate": player.name})
         return act.model_copy(update={"force": force, "type": unit_type})
 
-    def _named_player(self, name: str) -> Member:
+    def _named_player(self, name: str, needs_units: bool = True) -> Member:
         playing = {each.name: each for each in self._roster.holders if each.has_played}
         if name not in playing:
             raise UserError(f"No federate named {name!r} is playing. {suggest(name, playing)}")
+        if needs_units and playing[name].declared.plays is None:
+            raise UserError(f"{name} does not declare units, so it cannot be asked to play one.")
         return playing[name]
 
     def player_of(self, unit_type: UnitType, side: str) -> Member | Summons:
@@ -193,7 +195,8 @@ class Umpiring:
         side = unit.side if changes.side is None else self._side(changes.side)
         self._check_parent(changes.parent, unit.id, side)
         if changes.federate:
-            self._named_player(changes.federate)
+            owner = self._roster.members.get(unit.owner)  # What is frozen has nothing to lose.
+            self._named_player(changes.federate, needs_units=bool(owner and owner.holds_clock))
         changes = changes.model_copy(update={"side": changes.side and side})
         return act.model_copy(update={"entity": unit.id, "changes": changes})
 

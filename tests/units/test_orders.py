@@ -137,6 +137,16 @@ def test_a_federate_of_release_1_0_0_gets_its_orders_as_before_and_the_hub_says_
                 act()
 
 
+def test_the_umpire_cannot_give_a_unit_to_a_federate_that_would_leave_it_a_ghost():
+    with Harness(Boats("boats"), Tug("tugs"), game=GAME) as game:
+        game.run(2)
+        with pytest.raises(UserError, match="tugs does not declare units"):
+            game.change_unit("a", federate="tugs")
+        with pytest.raises(UserError, match="tugs does not declare units"):
+            game.add_unit("c", "boat", "blue", AT, federate="tugs")
+        assert game.entities["a"].owner == "boats"
+
+
 def test_a_frozen_unit_can_be_removed_or_given_to_another_federate():
     class Leaver(Boats):
         def conclude(self, step):
