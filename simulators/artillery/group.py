@@ -70,7 +70,10 @@ class Group:
 
     def dismiss(self, name: str, why: str) -> None:
         """Its rockets in flight go on, and its missions fail."""
+        own = {name, *(each.id for each in self.batteries[name].battery.vehicles)}
         for mission in self.direction.missions_of(name):
+            # The hub has ended its orders. A late answer would end one that an undo has given back.
+            mission.orders[:] = [each for each in mission.orders if each[0] not in own]
             self.direction.excuse(mission, name, why)
         autonomy, index = self.batteries[name], list(self.batteries).index(name)
         autonomy.commands.cancel()
