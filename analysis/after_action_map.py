@@ -23,6 +23,7 @@ from .after_action_facts import Facts
 _POINTS_ON_MAP = 400_000
 _FEWEST_POINTS_PER_TRACK = 4
 _MOST_LABELS = 16
+_LINE_POINTS = 9
 _SMALLEST_SPAN_DEG = 0.0005
 _FLATTEST, _TALLEST = 0.45, 0.8  # the map's height over its width
 _SEA, _LAND, _SHORE, _ZONE, _BURST = "#eaf2f9", "#ece6d6", "#b5ab92", "#975a16", "#f6ad2d"
@@ -75,6 +76,7 @@ class TrackMap:
             axes.scatter(lons, lats, size, tints, marker="X", edgecolors="white", linewidths=0.5, zorder=6)
             key.append(Line2D([], [], color="#2d3748", marker="X", linestyle="", label="loss"))
         frame_map(axes, view)
+        part_labels(axes)
         axes.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, -0.06), ncols=6)
 
     def _draw_ground(self, axes: Axes, view: Area) -> None:
@@ -156,6 +158,19 @@ def _label(axes: Axes, text: str, place: Any, colour: str) -> None:
         text[:30], tuple(place), (4, 3), textcoords="offset points", fontsize=7, color=colour
     )
     note.set(in_layout=False, clip_on=True, zorder=7)
+
+
+def part_labels(axes: Axes) -> None:
+    """Move each label up or down to the nearest line on which it covers no other."""
+    axes.apply_aspect()
+    taken = []
+    for label in axes.texts:
+        x, y = label.get_position()
+        for line in sorted(range(-_MOST_LABELS, _MOST_LABELS), key=abs):
+            label.set_position((x, y + line * _LINE_POINTS))
+            if not label.get_window_extent().count_overlaps(taken):
+                break
+        taken.append(label.get_window_extent())
 
 
 def _outline(shape: Any) -> Path:

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from matplotlib.figure import Figure
 
 from support.games import warclock
 from support.store import INFO, described, ended, event, record, removed, skirmish, state
@@ -116,3 +117,14 @@ def test_a_loss_has_the_cause_that_its_owner_gives_or_else_the_last_blow_that_re
         (900, ""),
     ]
     assert facts.weapons["blue", "shell"] == WeaponUse(fired=4, hits=3, misses=1)
+
+
+def test_units_that_end_in_one_place_have_labels_that_can_be_read(tmp_path):
+    heap = [each for slot in range(5) for each in (described(0, slot, f"ship-{slot}"), state(0, slot, -4))]
+    record(tmp_path / "game.gpkg", *heap, ended(10))
+    axes = Figure().subplots()
+    with open_store(tmp_path / "game.gpkg") as store:
+        tracks = TrackMap(Facts(store.run()))
+        tracks.draw(axes, view_of([tracks]), {"blue": "blue"})
+    boxes = [label.get_window_extent() for label in axes.texts if label.get_text().startswith("ship")]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 5
