@@ -32,13 +32,16 @@ def read_forces(spec: ScenarioSpec, types: Mapping[str, UnitType], report: Repor
         return []
     by_id = {each.id: each for each in reversed(listed)}
     placed: dict[str, Placed] = {}
+    used: set[str] = set()  # by those with mistakes too
     for index, written in enumerate(listed):
         mistakes = list(_mistakes_in(written, spec, types, by_id))
         forces = [] if mistakes else list(expanded(_completed(written, by_id), types))
-        if repeated := next((each.id for each in forces if each.id in placed), None):
+        ids = [each.id for each in forces or [written]]
+        if repeated := next((id for id in ids if id in used), None):
             mistakes.append(("id", f"{repeated!r} is used twice. Give each its own id."))
         for key, message in mistakes:
             report(SettingError(("forces", index, key), message))
+        used.update(ids)
         placed |= {} if mistakes else {each.id: Placed(index, each) for each in forces}
     return list(placed.values())
 

@@ -81,7 +81,7 @@ forces:
   - {id: e, type: merchant, side: red, at: [-4, 49.6], task: {action: fire}}
   - {id: f, type: frigate, side: red, at: [-4, 49.6], figures: {leesh: 3 km}}
   - {id: f, type: frigate, side: red, at: [-4, 49.6]}
-  - {id: g, side: red, at: [-4, 49.6]}
+  - {id: b, side: red, at: [-4, 49.6]}
 seats:
   air: {side: red, commands: [a]}
 """
@@ -107,6 +107,7 @@ seats:
         "14: forces.6: f cannot start: figures.leesh: unknown key. Did you mean 'leash'?",
         "15: forces.7.id: 'f' is used twice. Give each its own id.",
         "16: forces.8.type: a unit needs its type. With none this is a headquarters, which is not on the map.",
+        "16: forces.8.id: 'b' is used twice. Give each its own id.",
         "18: seats.air.commands.0: a is on side blue.",
     ]
 
