@@ -22,7 +22,7 @@ def test_a_new_package_installs_passes_its_tests_and_plays(tmp_path):
     (project / "src").rename(tmp_path / "moved")
     options = {"cwd": project, "env": {**os.environ, "PYTHONPATH": str(site)}}
     tested = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True, **options)
-    assert tested.returncode == 0 and "19 passed" in tested.stdout, tested.stdout
+    assert tested.returncode == 0 and "20 passed" in tested.stdout, tested.stdout
     flags = ["--rate", "max", "--headless", "--json", "--bind", f"tcp://127.0.0.1:{free_port()}"]
     ran = warclock("run", "scenario.yaml", *flags, **options)
     assert json.loads(ran.stdout)["sim_time"] == 3600, ran.stderr
