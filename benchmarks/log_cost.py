@@ -57,6 +57,8 @@ def measure_hunt(hours: float, rounds: int) -> None:
         ]
         rate, size, bare_rate, bare_size = map(statistics.median, zip(*pairs, strict=True))
         slowing, growth = 1 - rate / bare_rate, size / bare_size - 1
+        by_round = " ".join(f"{1 - each[0] / each[2]:.0%}" for each in pairs)
+        print(f"{label}: speed lost in each round: {by_round}")
         figure = f"{rate:,.0f}× against {bare_rate:,.0f}×: {slowing:.1%}"
         report(f"{label}: speed lost", figure, f"{MOST_SLOWING:.0%}", slowing <= MOST_SLOWING)
         figure = f"{size / 1e6:.1f} MB against {bare_size / 1e6:.1f} MB: {growth:.1%}"
@@ -99,13 +101,12 @@ def measure_joint() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--full", action="store_true", help="play a game day three times, and not 4 hours once"
-    )
+    parser.add_argument("--full", action="store_true", help="play a game day each time, and not 4 hours")
+    parser.add_argument("--rounds", type=int, default=7, help="one round alone can be out by 20%%")
     parser.add_argument("--only", choices=["hunt", "joint"])
     arguments = parser.parse_args()
     if arguments.only != "joint":
-        measure_hunt(*((24, 3) if arguments.full else (4, 1)))
+        measure_hunt(24 if arguments.full else 4, arguments.rounds)
     if arguments.only != "hunt":
         measure_joint()
 
