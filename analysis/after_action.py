@@ -179,8 +179,8 @@ class _Report:
             self._running_totals("Units lost by each side, over time.", "units lost", Facts.loss_times_s)
         else:
             page.text("No unit was lost.")
-        lost = [Counter((loss.side, loss.kind) for loss in facts.losses) for facts in self._runs]
-        header = ["Side", "Kind"]
+        lost = [Counter((loss.side, facts.type_lost(loss)) for loss in facts.losses) for facts in self._runs]
+        header = ["Side", "Type"]
         for facts in self._runs:
             header += [
                 f"{each}, {facts.title.lower()}" if self._comparing else each for each in ("Fielded", "Lost")
@@ -205,12 +205,12 @@ class _Report:
                     facts.when(loss.time_s, loss.entity),
                     name(loss.entity),
                     loss.side,
-                    loss.kind,
+                    facts.type_lost(loss),
                     facts.inquest.cause_of(loss) or None,
                 )
                 for loss in facts.losses
             ]
-            self._list(facts, "Units lost", ("Time", "Unit", "Side", "Kind", "Cause"), rows, len(rows))
+            self._list(facts, "Units lost", ("Time", "Unit", "Side", "Type", "Cause"), rows, len(rows))
 
     def _engagements(self) -> None:
         self._page.heading("Engagements")

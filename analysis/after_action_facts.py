@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from ..common.times import format_duration, to_s
 from ..console.inquest import Inquest
+from ..console.losses import Loss
 from ..console.recorded import RecordedSource
 from ..model.acts import UMPIRED
 from ..model.entities import MUNITION_KINDS
 from ..model.events import Event
 from ..model.fields import PlainMap
 from ..model.frames import Description
+from ..spatial_store.history import Lifetime
 from ..spatial_store.reading import Run
 from .pages import Link
 
@@ -26,6 +28,10 @@ class WeaponUse:
     misses: int = 0
 
 
+def _type_of(unit: Description) -> str:
+    return str(unit.attributes.get("type") or unit.kind)
+
+
 class Facts:
     def __init__(self, run: Run, replay: str | None = None) -> None:
         self.run, self.replay = run, replay
@@ -36,7 +42,10 @@ class Facts:
         self.source = RecordedSource(run)
         self.inquest = Inquest(run, self.source)
         self.lives, self.losses = self.inquest.lives, self.inquest.losses
-        self.fielded = Counter((unit.side, unit.kind) for unit in self._units())
+        self.fielded = Counter((unit.side, _type_of(unit)) for unit in self._units())
+        self._lives_of: defaultdict[str, list[Lifetime]] = defaultdict(list)
+        for life in self.lives:
+            self._lives_of[life.description.id].append(life)
         self.weapons: defaultdict[tuple[str, str], WeaponUse] = defaultdict(WeaponUse)  # by side and weapon
         self.fire_times_s: defaultdict[str, list[float]] = defaultdict(list)  # by side
         self._landings_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
@@ -60,6 +69,13 @@ class Facts:
             is_undone = life.removed_s == life.created_s or last_lives[unit.id] is not life
             if unit.kind not in MUNITION_KINDS and not (is_undone and (unit.id, life.removed_s) in umpired):
                 yield unit
+
+    def type_lost(self, loss: Loss) -> str:
+        """An id may be used again, for a unit of another type."""
+        lives = self._lives_of[loss.entity]
+        return _type_of(
+            next((each for each in reversed(lives) if each.created_s <= loss.time_s), lives[0]).description
+        )
 
     def when(self, time_s: float, entity: str | None = None, side: str | None = None) -> Link | str:
         """Return a time, which leads to that moment if the run has a replay."""

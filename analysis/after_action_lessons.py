@@ -93,9 +93,12 @@ class Lessons:
             )
         for event in facts.run.events([MESSAGE]):
             by_seat[event.source].append((to_s(event.time_us), None, event.text, ""))
-        if by_seat:
+        players = {*facts.source.world(0).seats, *facts.run.sides}
+        simulators = {life.description.owner for life in facts.lives} - players
+        if seats := sorted(by_seat.keys() - simulators):
             self._page.subheading("Each seat's decisions")
-        for seat, found in sorted(by_seat.items()):
+        for seat in seats:
+            found = by_seat[seat]
             rows = [
                 (self._facts.when(time_s, entity), facts.inquest.name_of(entity), text, outcome)
                 for time_s, entity, text, outcome in sorted(found, key=lambda each: each[0])[:MAX_LISTED]

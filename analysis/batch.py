@@ -21,7 +21,7 @@ from ..scenarios import Outcome, Scenario, play
 from ..spatial_store.records import Record
 from .bundle import Bundle
 from .design import Factor, Levels, Range, design_points
-from .futures import Start, Tally, play_future
+from .futures import Start, play_future
 from .order_files import read_order_files
 from .rerun import check_rows_can_be_added
 from .results_folder import (
@@ -34,6 +34,7 @@ from .results_folder import (
     check_row_count,
     read_plan,
 )
+from .tally import PlacedLoss, Tally
 from .worker_process import watched
 from .workers import Workers
 
@@ -53,7 +54,8 @@ class _Played(NamedTuple):
     counted: list[str]  # the cells that are counts
     logs: bytes  # a zip file, or nothing
     logs_too_large: bool
-    tally: Tally
+    losses: list[PlacedLoss]
+    refusals: list[str]
 
 
 @dataclass
@@ -176,7 +178,7 @@ class Batch:
                 number=run.number, row=row, overrides=overrides, wall_s=done.wall_s, counted=counted
             )
             if done.value and (self.start or self.expansions):
-                entry["losses"], entry["refusals"] = done.value.tally.losses, done.value.tally.refusals
+                entry["losses"], entry["refusals"] = done.value.losses, done.value.refusals
             folder.add(entry, done.failure)
             yield run
         folder.write_table()
@@ -226,12 +228,12 @@ def _play_timed(player: Callable[..., Outcome], tally: Tally, limit_s: float) ->
 
     def watch(record: Record) -> None:
         nonlocal started
+        tally.note(record)
         if not isinstance(record, Event):
             return
         if not started:
             started = True
             timing.enter_context(watched("run", limit_s))
-        tally.note(record)
         if record.kind == "brain_fault":
             faults.append(record.text)
 
@@ -268,9 +270,10 @@ def _play_one(
     cells |= {headings[name]: score for name, score in outcome.scores.items() if score is not None}
     cells |= {f"events.{kind}": count for kind, count in outcome.event_counts.items()}
     counted = [headings[name] for name in outcome.counted]
+    losses = tally.losses()
     if start:  # Each simulator's scores have only its own losses.
-        lost = Counter(side for side, _ in {each[1:3] for each in tally.losses} if side)
+        lost = Counter(side for _, side, *_ in losses)
         sides = scenario.game.sides
         cells |= {f"losses.{side}": lost[side] for side in (*sides, *lost)}
         counted += [f"losses.{side}" for side in lost if side not in sides]  # Other runs may not name it.
-    return _Played(cells, counted, logs.getvalue(), too_large, tally)
+    return _Played(cells, counted, logs.getvalue(), too_large, losses, tally.refusals)

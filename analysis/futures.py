@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +24,11 @@ from ..federate.runner import Runner
 from ..hub.commits import read_commit
 from ..hub.game_state import GameState
 from ..hub.inputs import LayersEdited
-from ..hub.options import DIRECTOR, SCRIPT, HubOptions
+from ..hub.options import DIRECTOR, HubOptions
 from ..model.events import Event
 from ..model.game import EncodedLayers, Game, decode_layers
 from ..model.interactions import Order
 from ..model.messages.to_hub import Commit, encode_message
-from ..model.order_log import ORDER, REFUSED
 from ..model.view import knowledge
 from ..model.view.tracks import TRACK_EVENTS
 from ..scenarios import Outcome, Scenario
@@ -39,7 +38,7 @@ from ..spatial_store.records import Described, Record, Shown, States, panel_noti
 from .reseeding import reseed_generators
 from .results_folder import PAST_FILE, START_FILE
 
-_BEGINS = "future"  # the kind of a future's first event
+BEGINS = "future"  # the kind of a future's first event
 _PAST_KINDS = frozenset({*TRACK_EVENTS, *knowledge.KINDS, "fire_mission", "fire", "detonation", "destroyed"})
 AUTHOR = "what-if"  # of the orders that are tried
 
@@ -94,26 +93,6 @@ class Start(NamedTuple):
                 f"{path} is missing or damaged. Repeat the command that made the folder, to restore it."
             )
         return cls(*wire.unpack(packed))._replace(past=past.read_bytes() if past.is_file() else b"")
-
-
-@dataclass
-class Tally:
-    """What a run's row has no room for."""
-
-    # Each is its time, side, unit, longitude and latitude.
-    losses: list[tuple[float, str, str, float | None, float | None]] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)  # of scripted orders
-    _scripted: set[str] = field(default_factory=set)
-
-    def note(self, event: Event) -> None:
-        if event.kind == "destroyed" and event.entity:
-            self.losses.append((to_s(event.time_us), event.side or "", event.entity, event.lon, event.lat))
-        elif event.kind == ORDER and event.source in (SCRIPT, AUTHOR):
-            self._scripted.add(str(event.data.get("id")))
-        elif event.kind == "undelivered" or (
-            event.kind == REFUSED and str(event.data.get("order")) in self._scripted
-        ):
-            self.refusals.append(event.text)
 
 
 class _Future(LocalGame):
@@ -185,7 +164,7 @@ def _opening_records(state: GameState, time_us: int) -> Iterator[Record]:
 
 def begins_at_s(run: Run) -> float:
     """Return the time from which a record has positions, which is 0 unless it is a future's."""
-    return next((to_s(each.time_us) for each in run.events([_BEGINS]) if each.source == "hub"), 0.0)
+    return next((to_s(each.time_us) for each in run.events([BEGINS]) if each.source == "hub"), 0.0)
 
 
 def play_future(
@@ -223,9 +202,11 @@ def play_future(
             recording = kept = Recording(store, info, own_process=False)
             cleanup.callback(kept.close)
             sinks += [kept.write, lambda _: kept.flush()]
-            for each in (*past, *_opening_records(state, start.time_us)):
+            for each in past:
                 kept.write(each)
-        record(Event(start.time_us, _BEGINS, "hub", None, None, None, None, "The future begins", {}))
+        for each in _opening_records(state, start.time_us):
+            record(each)
+        record(Event(start.time_us, BEGINS, "hub", None, None, None, None, "The future begins", {}))
         future.begin()
         if changed := {name: scenario.game.features(name) for name in start.changed_layers}:
             future.driver.submit(LayersEdited(changed), 0.0)

@@ -39,9 +39,13 @@ class Progress:
             self._bar.stop()
 
     def advance(self, *, failed: bool) -> None:
-        self._done += 1
         self._failed += failed
-        self._show(log=self._done * 10 // self._total > (self._done - 1) * 10 // self._total)
+        self.reach(self._done + 1)
+
+    def reach(self, done: int) -> None:
+        if done > self._done:
+            before, self._done = self._done, done
+            self._show(log=done * 10 // self._total > before * 10 // self._total)
 
     def note(self, words: str) -> None:
         if words != self._note:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..common.errors import UserError
+from ..model.scores import losses_in
 from ..scenarios import Outcome, play
-from .agents.playing import find_agent, losses_in, play_agents
+from .agents.playing import find_agent, play_agents
 from .bundle import Bundle
 from .futures import Start, play_future
 from .results_folder import RELEASE, ResultsFolder, TableRow, read_journal, read_plan

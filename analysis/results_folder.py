@@ -59,7 +59,7 @@ class Entry(TypedDict):
     wall_s: float
     failure: NotRequired[str]
     counted: NotRequired[list[str]]  # in a batch: the cells that are counts
-    losses: NotRequired[Sequence[Sequence[Any]]]  # see `futures.Tally`, for the next too
+    losses: NotRequired[Sequence[Sequence[Any]]]  # see `Tally`, for the next too
     refusals: NotRequired[list[str]]
     expected: NotRequired[dict[str, float]]  # in a tournament: the scores that the game gives as a federation
     agents: NotRequired[dict[str, str]]  # in a tournament of agents: each side's

@@ -31,14 +31,13 @@ class Permit:
     site: str
     names: tuple[str, ...] = ()
     is_director: bool = False
-    any_name: bool = False
 
     def may_join_as(self, name: str) -> bool:
-        return self.is_director or self.any_name or name in self.names
+        return self.is_director or name in self.names
 
 
 UNRESTRICTED = Permit("client", is_director=True)
-OTHER_USER = Permit("client", any_name=True)  # in a game without keys, of the same host
+OTHER_USER = Permit("another user")  # in a game without keys, of the same host
 
 
 @dataclass(frozen=True)

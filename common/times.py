@@ -20,7 +20,7 @@ _SECONDS_IN = {
     **dict.fromkeys(("d", "day", "days"), 86_400.0),
 }
 _TERM = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]+)\s*")
-_CLOCK_FACE = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_CLOCK_FACE = re.compile(r"(?:(\d+)d\s*)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _ZONE_BEFORE_OFFSET = re.compile(r"(UTC|GMT)\s?(?=[+-])", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d")
 _ISO_UTC = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?Z")
@@ -36,7 +36,7 @@ def to_s(microseconds: int) -> float:
 
 
 def parse_duration(text: str | float) -> float:
-    """Return the seconds in ``90``, ``90s``, ``20m``, ``1h 30m``, ``3d`` or ``01:30:00``."""
+    """Return the seconds in ``90``, ``90s``, ``20m``, ``1h 30m``, ``3d``, ``01:30:00`` or ``T+2d 01:30:00``."""
     words = str(text).strip().lower()
     seconds = _read_seconds(words) if len(words) <= _LONGEST_TEXT else None
     if seconds is None:
@@ -47,8 +47,9 @@ def parse_duration(text: str | float) -> float:
 
 
 def _read_seconds(words: str) -> float | None:
+    words = words.removeprefix("t+")  # as times are printed
     if face := _CLOCK_FACE.fullmatch(words):
-        return int(face[1]) * 3600 + int(face[2]) * 60 + float(face[3])
+        return int(face[1] or 0) * 86_400 + int(face[2]) * 3600 + int(face[3]) * 60 + float(face[4])
     terms = _TERM.findall(words)
     if terms and not _TERM.sub("", words) and all(unit in _SECONDS_IN for _, unit in terms):
         return sum(float(number) * _SECONDS_IN[unit] for number, unit in terms)

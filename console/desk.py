@@ -13,6 +13,7 @@ from ..model.acts import less_passengers, revelation
 from ..model.entities import Domain
 from ..model.fields import Name, PlainMap, Position
 from ..model.forces import Engagement
+from ..model.frames import name_on_map
 from ..model.injects import FalseTrack
 from ..model.interactions import MAX_POINTS, Contact, Order
 from ..model.messages.from_hub import ActAnswer
@@ -85,6 +86,7 @@ class _Zone(Body):
     side: Name | None = None
     weapons: Engagement | None = None
     mines: float | None = None
+    public: bool = True
 
 
 class _Revelation(_Units):
@@ -215,13 +217,9 @@ def relations(live: Live) -> Response:
 
 @router.post("/zones")
 def zone(live: Live, given: _Zone) -> Response:
-    live.moment(None)
-    old = next((each for each in live.world().layers.get("zones", ()) if each.name == given.name), None)
-    keys = old.properties if old else {}
-    rules = {"weapons": keys.get("weapons"), "mines": keys.get("mines_per_km")}
-    rules |= given.model_dump(include=set(rules), exclude_unset=True)
+    keys = given.model_dump(exclude={"name", "points"}, exclude_unset=True)
     with _changing(live) as (director, done):
-        director.set_zone(given.name, given.points, side=given.side, **rules)
+        director.set_zone(given.name, given.points, **keys)
     return reply(done)
 
 
@@ -254,7 +252,7 @@ def reveal(live: Live, given: _Revelation) -> Response:
         unit = moment.entities[moment.row_of[id]]
         # The hub would refuse it too, but only after those before it had been revealed.
         if unit.side in (live.world().friends(given.side) or ()):
-            raise HTTPException(400, f"{given.side} sees {id} already.")
+            raise HTTPException(400, f"{given.side} sees {name_on_map(unit)} already.")
         reports.append(revelation(unit, given.side))
     return _report(live, given.side, reports)
 

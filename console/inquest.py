@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ..common.times import format_duration, to_s
 from ..model.events import Event
+from ..model.frames import name_on_map
 from ..model.order_log import OrderEntry
 from ..model.view.command import Command
 from ..model.view.correspondence import Thread
@@ -68,7 +69,7 @@ class Inquest:
 
     def name_of(self, id: str | None) -> str:
         described = self._described.get(id or "")
-        return str(described.attributes.get("name") or id) if described else id or ""
+        return name_on_map(described) if described else id or ""
 
     def cause_of(self, loss: Loss) -> str:
         return f"{loss.weapon} from {self.name_of(loss.shooter)}" if loss.shooter else loss.weapon

@@ -270,7 +270,7 @@ class LiveSource:
         if farewell := director.end:
             gone["ended"] = {"outcome": farewell["outcome"], "reason": farewell["reason"], "not_saved": None}
             if "scores" in farewell:
-                gone["scores"] = farewell["scores"]
+                gone["scores"], gone["losses"] = farewell["scores"], farewell.get("losses", {})
         self._end = self._end or gone
 
     def end(self) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ..spatial_store.database import position
 from ..spatial_store.history import Lifetime
 from ..spatial_store.reading import Run
 
+LOSS_EVENTS = ("destroyed", UMPIRED)
 # An owner hears of a blow at its next step. An older one is not what ended the unit.
 _LONGEST_DYING_S = 300.0
 
@@ -68,21 +69,31 @@ def blows_in(detonations: Iterable[Event]) -> list[Blow]:
 
 
 def find_losses(run: Run, lives: Sequence[Lifetime], blows: Sequence[Blow]) -> list[Loss]:
-    """A unit is lost when its owner first logs it as destroyed, or else when its health first reaches 0.
-
-    One that the umpire destroys is not, and one that the umpire mends can be lost again.
-    """
-    events = list(run.events(("destroyed", UMPIRED)))
-    owners = {each.number: each.description.owner for each in lives}
-    umpired = {(each.source, each.time_us) for each in events if each.kind == UMPIRED}
-    losses = {
+    """Return a run's losses, each with its cause if that is known."""
+    wrecks = {
         life: Loss(seconds, side, kind, entity, *position(point)[:2])
         for life, seconds, side, kind, entity, point in run.database.query(
             "SELECT life, sim_time, side, kind, entity_id, geom FROM entity_states WHERE id IN "
             "(SELECT min(id) FROM entity_states WHERE run_id = ? AND health <= 0 GROUP BY life) ORDER BY id",
             run.id,
         )
-        if (owners.get(life), to_us(seconds)) not in umpired
+    }
+    losses = losses_among(lives, wrecks, list(run.events(LOSS_EVENTS)))
+    return [loss if loss.weapon else _with_last_blow(loss, blows) for loss in losses]
+
+
+def losses_among(
+    lives: Sequence[Lifetime], wrecks: Mapping[int, Loss], events: Sequence[Event]
+) -> list[Loss]:
+    """A unit is lost when its owner first logs it as destroyed, or else when its health first reaches 0.
+
+    ``wrecks`` has the latter, by life. One that the umpire destroys is not lost, and one that the umpire mends
+    can be lost again.
+    """
+    owners = {each.number: each.description.owner for each in lives}
+    umpired = {(each.source, each.time_us) for each in events if each.kind == UMPIRED}
+    losses = {
+        life: each for life, each in wrecks.items() if (owners.get(life), to_us(each.time_s)) not in umpired
     }
     lives_of: defaultdict[str | None, list[Lifetime]] = defaultdict(list)
     for life in lives:
@@ -103,9 +114,7 @@ def find_losses(run: Run, lives: Sequence[Lifetime], blows: Sequence[Blow]) -> l
             loss = loss._replace(weapon=str(weapon), shooter=str(event.data.get("shooter") or ""))
         losses[life.number] = loss._replace(time_s=min(seconds, loss.time_s))
     units = (loss for loss in (*earlier, *losses.values()) if loss.kind not in MUNITION_KINDS)
-    return sorted(
-        (loss if loss.weapon else _with_last_blow(loss, blows) for loss in units), key=attrgetter("time_s")
-    )
+    return sorted(units, key=attrgetter("time_s"))
 
 
 def _with_last_blow(loss: Loss, blows: Sequence[Blow]) -> Loss:

@@ -205,9 +205,8 @@ def _give(
     selected = _selected(live, moment, viewer, named, given.subordinates)
     takers = _takers(live, moment, viewer, selected)
     if not takers or not all(selected.values()):
-        raise HTTPException(
-            403, f"{min(selected, key=lambda id: len(selected[id]))} is not under your command."
-        )
+        name = command_at(live, moment).name_of(min(selected, key=lambda id: len(selected[id])))
+        raise HTTPException(403, f"{name} is not under your command.")
     spend(request, viewer, len(takers) // _UNITS_PER_COMMAND)
     target = given.target and _by_name(moment, given.target, viewer.side)
     if target and viewer.side and not sight.find_entity(moment, target, live.world().friends(viewer.side)):
@@ -293,8 +292,8 @@ def cancel(live: Live, viewer: Commander, given: _Cancel) -> Response:
         raise UserError(
             "That order is not waiting to start. To end one that has started, order stop or resume."
         )
-    if not command_at(live, moment).may_order(viewer, entry["entity"]):
-        raise HTTPException(403, f"{entry['entity']} is not under your command.")
+    if not (command := command_at(live, moment)).may_order(viewer, entry["entity"]):
+        raise HTTPException(403, f"{command.name_of(entry['entity'])} is not under your command.")
     with live.directing() as director:
         director.cancel_order(given.id)
     return reply(DONE)

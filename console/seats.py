@@ -5,6 +5,8 @@ from pydantic import Field
 
 from ..common.errors import UserError, suggest
 from ..model.fields import Name
+from ..model.forces import force_names
+from ..model.frames import name_on_map
 from ..model.view.knowledge import PASSED, REVOKED
 from ..model.view.viewer import side_seat
 from .access import Tokens
@@ -33,6 +35,7 @@ def links(source: TheSource, request: Request) -> Response:
         playing = {each.side for each in source.moment(None).entities.descriptions}
         tokens.admit({*source.world().sides, *playing})
     present = request.app.state.presence.players_within(PRESENT_WITHIN_S)
+    seats, names = source.world().seats, force_names(source.world().forces)
     players = sorted(tokens.players.items(), key=lambda each: (each[0].side, each[0].seat or ""))
     return reply(
         {
@@ -43,6 +46,9 @@ def links(source: TheSource, request: Request) -> Response:
                     "side": viewer.side,
                     "link": f"?token={token}",
                     "present": viewer in present,
+                    "commands": [names.get(id, id) for id in seats[viewer.seat].commands]
+                    if viewer.seat in seats
+                    else [],
                 }
                 for viewer, token in players
             ],
@@ -80,7 +86,7 @@ def pass_units(live: Live, viewer: Commander, given: _Passing) -> Response:
         if command.side_of(id) is None or viewer.side not in (None, command.side_of(id)):
             raise no_such_unit(viewer.side)
         if not command.may_order(viewer, id):
-            raise HTTPException(403, f"{id} is not under your command.")
+            raise HTTPException(403, f"{command.name_of(id)} is not under your command.")
         sides.add(command.side_of(id))
     if len(sides) > 1:
         raise UserError("Pass the units of one side at a time.")
@@ -92,11 +98,7 @@ def pass_units(live: Live, viewer: Commander, given: _Passing) -> Response:
     if given.seat not in able:
         raise UserError(f"No seat {given.seat!r} of {side} can command them. {suggest(given.seat, able)}")
     first = moment.description(given.ids[0])
-    name = (
-        first.attributes.get("name", first.id)
-        if first
-        else world.headquarters[given.ids[0]].name or given.ids[0]
-    )
+    name = name_on_map(first) if first else world.headquarters[given.ids[0]].name or given.ids[0]
     more = f" and {len(given.ids) - 1} more" if len(given.ids) > 1 else ""
     with live.directing() as director:
         text = f"{viewer.address} passes {name}{more} to {given.seat}"

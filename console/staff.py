@@ -78,7 +78,10 @@ def threads(
         viewer = Viewer(seats[seat].side, seat)
     source.moment(at_s)
     with source.knowledge(at_s) as known:
-        found = [each for each in known.correspondence.seen_by(viewer) if side in (None, each.side)]
+        # A request about the clock cannot wait for the director to come back from another side's view.
+        hears_all = viewer.side is None and source.mode == "live"
+        seen = known.correspondence.seen_by(viewer)
+        found = [each for each in seen if side in (None, each.side) or (hears_all and each.request)]
         # One that still wants an answer or a reading is listed however old it is.
         listed = [
             each.as_seen_by(viewer)

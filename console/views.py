@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Res
 from starlette.concurrency import run_in_threadpool
 
 from ..common.times import MAX_TIME_S
+from ..model.symbols import MAX_SYMBOLS, symbols
 from ..model.view import scenery, sight
 from .base_map import MAX_ZOOM, BaseMap
 from .coast import needs_coast, surroundings
@@ -15,7 +16,6 @@ from .feed import FeedQuery
 from .moments import moment_at, once, past_seconds, seconds
 from .places import describe_place, read_place
 from .source import Source
-from .symbols import MAX_SYMBOLS, symbols
 from .web import AnyViewer, Live, SeenSide, TheSource, encode, only_director, reply
 
 API_VERSION = 1

@@ -34,8 +34,11 @@ class Hosting:
 
     def resume_command(self, run_id: int) -> str:
         """Return the command that hosts a run again in the same way."""
+        return shlex.join(["warclock", "resume", redact(self.store), "--run", str(run_id), *self.options()])
+
+    def options(self) -> list[str]:
+        """Return the command's options that differ from the defaults."""
         options = {
-            "--run": run_id,
             "--keys": self.keys,
             "--bind": str(self.bind) != DEFAULT_HUB and self.bind,
             "--console": self.console_port,
@@ -44,7 +47,7 @@ class Hosting:
         }
         flags = {"--insecure": self.insecure, "--headless": self.headless, "--no-launch": not self.launch}
         words = [str(word) for option in options.items() if option[1] for word in option]
-        return shlex.join(["warclock", "resume", redact(self.store), *words, *filter(flags.get, flags)])
+        return [*words, *filter(flags.get, flags)]
 
     def ctl_command(self, *words: str) -> str:
         """Return a ``ctl`` command that reaches this game from any folder on this machine."""

@@ -21,9 +21,10 @@ from ..spatial_store.reading import open_store
 from ..spatial_store.recorder import KEEPERS_LOCK
 from ..spatial_store.recording import Recording
 from ..spatial_store.records import Logged
+from .bases import lines_after
 from .briefing import Briefing
 from .hosting import Hosting
-from .resuming import Origin, find_origin, lines_after
+from .resuming import Origin, find_origin
 
 _ROLLING_CHECKPOINT_EVERY_S = 20.0
 _STORE_CATCHES_UP_WITHIN_S = 60.0
@@ -54,6 +55,7 @@ def open_run(
     hub = Hub(game, options, make_controller(options.controller), time.monotonic(), checkpoint, script)
     info = run_info(scenario, scenario.game)
     info.scenario["console"] = briefing.console and briefing.console._asdict()
+    info.scenario["hosting"] = briefing.hosting.options()
     recording = Recording(
         store, origin.describe(info) if origin else info, keeper=briefing.folder / KEEPERS_LOCK
     )

@@ -1,65 +1,38 @@
 """Finds where a stored game goes on from, and says what of the user's changes cannot take effect."""
 
-import atexit
-import json
 import math
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
-
-from pydantic import ValidationError
 
 from ..common.errors import UserError
 from ..common.settings import fold_key
 from ..common.times import format_duration, parse_time, to_s, to_us
 from ..console.launch import ConsoleIdentity
 from ..federate.configuring import parse_assignment
-from ..hub import log_entries
-from ..hub.checkpoint_format import read_checkpoint
-from ..hub.log_entries import Line, Script, Stepped, Submitted, lacking_outputs
-from ..hub.options import DIRECTOR, HUB, Earlier, HubOptions
-from ..model.fields import PlainMap
-from ..model.game import Feature, Layers, decode_layers
-from ..model.injects import EDITED, Inject, InjectEdit, numbered
+from ..hub.log_entries import Script, Stepped, lacking_outputs
+from ..hub.options import Earlier, HubOptions
+from ..model.game import Layers
 from ..model.interactions import Order
 from ..scenarios import Scenario
-from ..scenarios.overrides import inject_named
-from ..spatial_store import file_copies, input_log
-from ..spatial_store.layers import edits_at
+from ..spatial_store import input_log
 from ..spatial_store.locations import is_postgis, journal_root
 from ..spatial_store.reading import Run, open_store
 from ..spatial_store.records import RecordedScenario, RunInfo
-
-_LAYER_OF_KEY = {"zones": "zones", "weather": "weather", "area": "coast", "coast": "coast"}
-# No step depends on these, so the latest hold for the whole of a run.
-_PACE_KEYS = frozenset(
-    {
-        "until",
-        "rate",
-        "controller",
-        "tempo",
-        "turns",
-        "checkpoint_every",
-        "max_lag",
-        "drop_after",
-        "tardiness_limit",
-        "cycle",
-    }
+from .amending import (
+    PACE_KEYS,
+    injects_named,
+    is_brought_out,
+    layers_named,
+    recorded_scenario,
+    refuse_fired,
+    refuse_other_forces,
+    umpires_edits,
 )
-
-
-class Base(NamedTuple):
-    """A checkpoint, or the game's start."""
-
-    checkpoint_id: int | None = None
-    time_us: int = 0
-    data: bytes | None = None
-    first_entry: int | None = 0  # None if no record of inputs follows it
+from .bases import Base, base_at, lines_after
+from .branch_layers import own_layers_at
 
 
 class Origin(NamedTuple):
@@ -85,7 +58,7 @@ class Origin(NamedTuple):
     def describe(self, info: RunInfo) -> RunInfo:
         """Return what the store is to be told of the run."""
         then, paths = self.recorded, info.scenario["paths"]
-        copied = {named: then["paths"][named] for named, path in paths.items() if _is_brought_out(Path(path))}
+        copied = {named: then["paths"][named] for named, path in paths.items() if is_brought_out(Path(path))}
         scenario: RecordedScenario = {
             **info.scenario,
             "paths": paths | copied,
@@ -100,111 +73,6 @@ class Origin(NamedTuple):
         if self.is_same_run:
             return info._replace(resumes=self.run_id, replaced_layers=sorted(self.replaced_layers))
         return info._replace(branch=(self.run_id, to_us(self.time_s)))
-
-
-_COPIES_PREFIX = "warclock-copies-"
-
-
-def _is_brought_out(path: Path) -> bool:
-    return any(each.startswith(_COPIES_PREFIX) for each in path.parts)
-
-
-def recorded_scenario(
-    run: Run, time_s: float, overrides: Sequence[str] = (), known: Scenario | None = None
-) -> Scenario:
-    """Return a run's scenario as it stood at a time. A file that is not where it was is taken from the store."""
-    recorded = run.scenario
-    data = _data_at(recorded, time_s)
-    if known and data is recorded["data"] and not overrides and not recorded.get("earlier"):
-        return known
-    places = {named: Path(path) for named, path in recorded["paths"].items()} | (known.paths if known else {})
-    if not all(path.exists() for path in places.values()):
-        folder = tempfile.mkdtemp(prefix=_COPIES_PREFIX)
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        places |= file_copies.bring_out(run.database, recorded, Path(folder))
-    return Scenario(data, recorded["source"], overrides, places)
-
-
-def _paths(keys: Iterable[str]) -> list[list[str]]:
-    return [[part.strip() for part in key.partition("=")[0].split(".")] for key in keys]
-
-
-def refuse_other_forces(keys: Iterable[str]) -> None:
-    if any(fold_key(path[0]) == "forces" for path in _paths(keys)):
-        raise UserError(
-            "A game that has begun keeps the forces that it has, so a change to 'forces' would do nothing. "
-            "Change their types, or give an inject that adds, sets or removes a unit."
-        )
-
-
-def layers_named(keys: Iterable[str]) -> frozenset[str]:
-    """Return the layers of the map that overrides replace."""
-    return frozenset(filter(None, (_LAYER_OF_KEY.get(fold_key(path[0])) for path in _paths(keys))))
-
-
-def injects_named(scenario: Scenario, keys: Iterable[str]) -> set[str]:
-    """Return the ids of those of a scenario's injects that overrides name."""
-    ids = {each.id for each in scenario.hub_options.injects}
-    return {id for path in _paths(keys) if (id := inject_named(path, ids))}
-
-
-def umpires_edits(run: Run, time_s: float, keys: Iterable[str]) -> list[str]:
-    """Return overrides that make the injects which the keys name as the umpire had them, for others to change."""
-    paths = _paths(keys)
-    edits: dict[str, list[tuple[float, str]]] = {}
-    for event in (
-        run.events([EDITED], end=time_s) if any(fold_key(each[0]) == "injects" for each in paths) else ()
-    ):
-        with suppress(ValidationError):  # Any director can log an event of this kind.
-            edit = InjectEdit.model_validate(event.data.get("edit") if event.source == DIRECTOR else {})
-            changes = [
-                (each.id or "", f"={json.dumps(each.as_typed(), ensure_ascii=False)}") for each in edit.put
-            ]
-            changes += [(id, ".held=true") for id in edit.hold] + [(id, ".held=false") for id in edit.release]
-            for id, change in changes:
-                edits.setdefault(id, []).append((to_s(event.time_us), f"injects.{id}{change}"))
-
-    def scripted(id: str, at_s: float) -> list[Inject]:
-        injects = recorded_scenario(run, at_s).hub_options.injects
-        return [each for each in numbered(list(injects), set()) if each.id == id]
-
-    # A later --set has taken in the edits that came before it.
-    amended_s = max((each for each, _ in run.scenario.get("earlier", ()) if each <= time_s), default=0)
-    return [
-        text
-        for id in dict.fromkeys(filter(None, (inject_named(each, edits) for each in paths)))
-        for made_s, text in edits[id]
-        if made_s >= amended_s or scripted(id, made_s) == scripted(id, time_s)
-    ]
-
-
-def _data_at(recorded: RecordedScenario, time_s: float) -> PlainMap:
-    latest = recorded["data"]
-    for until_s, data in recorded.get("earlier", ()):
-        if time_s < until_s:
-            kept = {key: value for key, value in data.items() if fold_key(key) not in _PACE_KEYS}
-            return kept | {key: value for key, value in latest.items() if fold_key(key) in _PACE_KEYS}
-    return latest
-
-
-def base_at(run: Run, time_s: float | None) -> Base:
-    """An automatic checkpoint at that very time is passed over, as it may have what was done in a pause there."""
-    found = run.checkpoint(time_s, rolling_too=time_s is None)
-    if found is None:
-        return Base()
-    checkpoint_id, (time_us, data) = found
-    return Base(checkpoint_id, time_us, data, read_checkpoint(data).hub["entries"])
-
-
-def lines_after(run: Run, base: Base, until_s: float) -> tuple[list[Line], bool]:
-    """Return the entries that follow a base, and whether none is missing among them."""
-    lines: list[Line] = []
-    first = 1 if base.first_entry is None else base.first_entry
-    for number, stored, outputs in input_log.read_entries(run.database, run.id, first, until_s):
-        if base.first_entry is None or number != first + len(lines):
-            return lines, False
-        lines.append(log_entries.decode(stored, outputs))
-    return lines, True
 
 
 class _Way(NamedTuple):
@@ -223,7 +91,7 @@ def _way_to_the_end(run: Run, store: str) -> _Way:
     if run.was_rewound:
         raise UserError(
             f"Run {run.id} was left behind: {run.reason} Leave out --run to go on with the latest. To take this one "
-            f"up again, use: warclock branch STORE --run {run.id} --at {format_duration(run.end_time())}"
+            f"up again, use: warclock branch STORE --run {run.id} --at {shlex.quote(format_duration(run.end_time()))}"
         )
     base, end_us = base_at(run, None), to_us(run.end_time())
     lines, is_whole = lines_after(run, base, math.inf)
@@ -298,11 +166,13 @@ def find_origin(
             parent, time_s, [*umpires_edits(parent, time_s, overrides), *overrides], known
         )
         _check(scenario, parent, way)
-        is_amended = has_past and bool({*keys.values()} - _PACE_KEYS - {"seed", "zones", "weather", "coast"})
+        is_amended = has_past and bool({*keys.values()} - PACE_KEYS - {"seed", "zones", "weather", "coast"})
         before = recorded_scenario(parent, time_s, known=scenario if not is_amended else None)
+        if is_amended:
+            refuse_fired(parent, time_s, before, scenario, overrides)
         replaced = layers_named(overrides)
         first_layers = parent.first_layers()
-        own_layers = parent.own_layers() if at is None else _own_layers_at(parent, time_s)
+        own_layers = parent.own_layers() if at is None else own_layers_at(parent, time_s)
     has_steps = way.script is not None and any(isinstance(line.entry, Stepped) for line in way.script.lines)
     rebuilt_as = before if has_steps else scenario
     then = rebuilt_as.hub_options
@@ -339,54 +209,6 @@ def find_origin(
     return scenario, origin, lines
 
 
-def _own_layers_at(run: Run, time_s: float) -> Layers:
-    """The shapes that all runs share are not copied."""
-    now, own = run.layers(), run.own_layers()
-    shared = {
-        name: [each for each in shapes if each not in own.get(name, ())]
-        for name, shapes in now.items()
-        if shapes != own.get(name)
-    }
-    tables = now.keys() - own.keys() - {"zones"}
-    return {
-        name: [each for each in shapes if each not in shared.get(name, ())]
-        for name, shapes in _without_the_umpires(run, time_s).items()
-        if name not in tables
-    }
-
-
-def _without_the_umpires(run: Run, time_s: float) -> Layers:
-    """Of the changes made at one time, keep the store's own. The hub brings back those of the umpire's that stand.
-
-    Only the record of inputs tells them apart, since a branch's table begins with the umpire's earlier shapes.
-    """
-    before, then = run.layers_at(time_s - to_s(1)) if time_s else run.first_layers(), run.layers_at(time_s)
-    if before == then:
-        return then
-    lines, is_whole = lines_after(run, base_at(run, time_s - to_s(1)) if time_s else Base(), time_s)
-    commits = (line.entry.commit for line in lines if isinstance(line.entry, Submitted))
-    from_store = [
-        decode_layers(each["layers"])
-        for each in commits
-        if each["layers"] and each["source"] == HUB and each["time_us"] == to_us(time_s)
-    ]
-    layers = {name: before.get(name, []) for name in before | then}
-    for name, first in layers.items():
-        for old, new in pairwise([first, *edits_at(run.database, run.id, name, time_s)]):
-            if not is_whole or any(edit.get(name) == new for edit in from_store):
-                layers[name] = _with_edit(layers[name], old, new)
-    return layers
-
-
-def _with_edit(shapes: list[Feature], old: list[Feature], new: list[Feature]) -> list[Feature]:
-    if shapes == old:
-        return new
-    edited = {each.name for each in (*old, *new) if each not in old or each not in new}
-    return [each for each in shapes if each.name not in edited] + [
-        each for each in new if each.name in edited
-    ]
-
-
 def _check(scenario: Scenario, parent: Run, way: _Way) -> None:
     if scenario.game.lockstep != parent.lockstep:
         raise UserError(
@@ -409,7 +231,7 @@ def _what_stays(scenario: Scenario, before: Scenario, parent: Run, keys: set[str
             yield f"{path} has changed, but a game goes on with the scenario that it recorded. Give changes with --set."
         else:
             yield f"{path} has changed. It is read again, but cannot change what has already been set up."
-    if copied := [named for named, path in scenario.paths.items() if _is_brought_out(path)]:
+    if copied := [named for named, path in scenario.paths.items() if is_brought_out(path)]:
         yield f"The store's copy stands in for {', '.join(copied)}."
     if "seed" in keys:
         yield "The seed cannot change here: each federate goes on with its saved random numbers."

@@ -23,7 +23,8 @@ from ..hub.log_entries import Entered, Line, Script, Stepped, lacking_outputs
 from ..scenarios import Scenario
 from ..spatial_store import input_log
 from ..spatial_store.reading import Run
-from .resuming import Base, base_at, lines_after, recorded_scenario
+from .amending import recorded_scenario
+from .bases import Base, base_at, lines_after
 
 
 class Difference(NamedTuple):

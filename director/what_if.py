@@ -26,7 +26,8 @@ from ..model.game import encode_layers
 from ..scenarios import Scenario
 from ..spatial_store.reading import open_store
 from ..spatial_store.records import Checkpoint, Notice, Record
-from .resuming import Origin, find_origin, injects_named, layers_named, refuse_other_forces, umpires_edits
+from .amending import has_fired, injects_named, layers_named, refuse_other_forces, umpires_edits
+from .resuming import Origin, find_origin
 from .verifying import as_joined
 
 _MOST_IDLE_ROUNDS = 20
@@ -118,10 +119,7 @@ class _WayThere:
             self._leave_out()
             for id, each in hub.state.injects.planned.items():
                 if id in overridden_injects and each.fired_us is not None:
-                    raise UserError(
-                        f"Inject {id} fired at {format_duration(to_s(each.fired_us))}, so a change to it would do "
-                        "nothing. Give an earlier time with --at."
-                    )
+                    raise has_fired(id, each.fired_us)
             hub.state.injects.forget_script_of(overridden_injects)
             hub.checkpoints.request(failures.append)
             self._play_while(lambda: not failures)

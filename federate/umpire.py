@@ -168,18 +168,16 @@ class Umpire(ABC):
 
     def drop_track(self, target: str, side: str) -> None:
         """Take any track of a unit, or a false one, off a side's map."""
-        self.log(DROPPED, f"The umpire takes the track of {target} from {side}", entity=target, holder=side)
+        self.log(DROPPED, "", entity=target, holder=side)  # The hub words it.
 
     def set_relation(self, relation: str, side: str, other: str) -> None:
         """Make two sides ``hostile``, ``neutral`` or ``allied``."""
         self._send(checked(SetRelation, relation=relation.strip().lower(), side=side, other=other))
         next(self._chances(0.0))
 
-    def set_zone(
-        self, name: str, points: Sequence[Position] | None, side: str | None = None, **keys: Any
-    ) -> None:
-        """Draw a zone, in place of any with that name. With no points, delete it."""
-        self._make("zone", name=name, zone=points and {"points": points, "side": side, **keys})
+    def set_zone(self, name: str, points: Sequence[Position] | None, **keys: Any) -> None:
+        """Draw a zone, or redraw one, which keeps the keys that are not given. With no points, delete it."""
+        self._make("zone", name=name, zone=points and {"points": points, **keys})
         next(self._chances(0.0))
 
     def set_weather(self, **keys: Any) -> None:

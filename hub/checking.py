@@ -163,9 +163,9 @@ def _check_hello(session: Session, hello: Hello) -> Hello:
     permit, name = session.permit, hello.name
     if session.hello:
         raise ValueError("'hello' may be sent only once")
-    if hello.role == DIRECTOR and permit == OTHER_USER:
+    if permit == OTHER_USER:  # A player with an account here could see the truth as a federate.
         raise UserError(
-            "only the user who started this game can direct it. To let others, start it with --keys."
+            "only the user who started this game can join or direct it. To let others, start it with --keys."
         )
     if hello.role == DIRECTOR and not permit.is_director:
         raise UserError("this key is a site's, and cannot direct the game. Use the director's invitation.")

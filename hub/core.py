@@ -13,6 +13,7 @@ from ..model.messages import commands, to_hub
 from ..model.messages.from_hub import REJOIN, End, Pong, Quiet
 from ..model.messages.status import Status
 from ..model.messages.to_hub import Bye, Commit, Hello, encode_message
+from ..model.scores import total_losses
 from ..spatial_store.records import Closing, Ended
 from . import checkpoint_state, inputs
 from .admission import Admission, clock_news
@@ -463,7 +464,7 @@ class Hub:
             if session in self.roster.by_session or session.role in ("client", "director"):
                 end: End = {"time": ended.time_us, "outcome": ended.outcome, "reason": ended.reason}
                 if session.role == "director":
-                    end["scores"] = ended.scores
+                    end["scores"], end["losses"] = ended.scores, total_losses(ended.scores, self.state.game)
                 if session.last_look:  # A console gets one more look, so that it does not miss the last shot.
                     end["look"] = self.state.look(session.last_look, ended.time_us)
                 self.outbox.send(session, ("end", end))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..model import weather
 from ..model.acts import Act, AddUnit, ChangeUnit, RemoveUnit, SetRelation
 from ..model.fields import PlainMap
-from ..model.game import Game, decode_layers
+from ..model.game import Game, changed_names, decode_layers
 from ..model.interactions import Contact
 from ..model.messages.to_hub import Outgoing
 from ..model.view.tracks import DROPPED
@@ -113,8 +113,8 @@ def deeds_of(
             side = str(each.data.get("holder"))
             yield track_deed(side, each.entity, f"Took a track from {side}")
     for layer, features in decode_layers(commit.layers or {}).items():
-        old, new = ({each.name: each for each in shapes} for shapes in (game.features(layer), features))
-        for name in (name for name in old | new if old.get(name) != new.get(name)):
+        old, new = {each.name: each for each in game.features(layer)}, {each.name for each in features}
+        for name in changed_names(game.features(layer), features):
             verb = "Drew the zone {}" if name in new else "Deleted the zone {}"
             shape = (old[name].wkb, old[name].properties) if name in old else None
             place = [*old, name].index(name)

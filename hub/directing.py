@@ -12,7 +12,8 @@ from ..model.interactions import Contact, Order
 from ..model.messages import commands
 from ..model.messages.commands import Command
 from ..model.messages.from_hub import CheckpointTaken, Sent
-from ..model.messages.to_hub import Commit, Outgoing, encode_message
+from ..model.messages.to_hub import Commit, LogEntry, Outgoing, encode_message
+from ..model.view import tracks
 from . import routing
 from .attendance import Attendance
 from .checkpoints import Checkpoints
@@ -198,6 +199,9 @@ class Directing:
             if isinstance(body, Contact) and body.observer == INTELLIGENCE:
                 events = (self._umpiring.entry_for(body),)
             commit.contents = Commit(messages=(encode_message(to, body, kind),), events=events)
+        match commit.contents.events:
+            case [LogEntry(kind=tracks.DROPPED, text="", entity=str(target), data={"holder": str(side)})]:
+                commit.contents = Commit(events=(self._umpiring.track_taken(target, side),))
         commit.is_urgent = not commit.messages or isinstance(commit.messages[0].body, _URGENT)
         recipients = self._recipients(commit)
         self._ordering.submit(commit)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..bus.wire import Shared
 from ..model import frames
 from ..model.entities import MAX_ENTITIES, Domain, Entity
-from ..model.frames import HEALTH, LAT, LON, SPEED, Description, Frame
+from ..model.frames import HEALTH, LAT, LON, SPEED, Description, Frame, name_on_map
 from ..model.geodesy import Area
 from ..model.messages import from_hub
 from ..model.messages.from_hub import Update
@@ -144,7 +144,7 @@ class EntityTable:
 
     def label(self, entity_id: str) -> str:
         description = self.description_of(entity_id)
-        return str(description.attributes.get("name", entity_id)) if description else entity_id
+        return name_on_map(description) if description else entity_id
 
     def entity_at(self, entity_id: str, time_us: int) -> Entity:
         return self.picture.at(np.array([self.picture.slot_of[entity_id]]), time_us)[0]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count, takewhile
 
 from pydantic import ValidationError
 
@@ -14,6 +15,7 @@ from ..common.times import to_s, to_us
 from ..model import order_log
 from ..model.acts import ACT_DONE, ACT_REFUSED
 from ..model.events import Event
+from ..model.forces import force_names
 from ..model.game import Game
 from ..model.injects import EDITED, FAILED, FIRED, Inject, InjectEdit, InjectEntry, entry_for, numbered
 from ..model.tempo_rules import ZONE_ENTRY
@@ -53,11 +55,13 @@ class InjectBook:
         # By act or order: its inject, and any new unit.
         self.unanswered: dict[str, tuple[str, str | None]] = {}
         self._game, self._entities, self._note = game, entities, note
+        self._force_names = force_names(game.forces)
         self._scripted: dict[str, str] = {}  # by a digest of each of the scenario's, its id
         self._listening: dict[str, list[Planned]] = {}  # by kind of event
 
     def adopt(self, scripted: Sequence[Inject], time_us: int | None) -> None:
         """Take the scenario's list. In a game under way, only what is new to it is added, and nothing fires twice."""
+        self._part_twins(scripted)
         listed = dict(_digests(scripted))
         new = {digest: each for digest, each in listed.items() if digest not in self._scripted}
         gone = {self._scripted.pop(digest) for digest in self._scripted.keys() - listed.keys()}
@@ -70,6 +74,14 @@ class InjectBook:
             has_passed = time_us is not None and time_s is not None and to_us(time_s) <= time_us
             self._put(inject.model_copy(update={"held": True}) if has_passed else inject, time_us or 0)
         self.refresh()
+
+    def _part_twins(self, scripted: Sequence[Inject]) -> None:
+        """Where one of several that were alike now has its number as its id, the others keep their own numbers."""
+        taken = {each.id for each in scripted}
+        for text in {_content(each) for each in scripted if each.id is None}:
+            digests = [*takewhile(self._scripted.__contains__, (_digest(text, each) for each in count(1)))]
+            ids = sorted((self._scripted[each] for each in digests), key=taken.__contains__)
+            self._scripted.update(zip(digests, ids, strict=True))
 
     def forget_script_of(self, ids: Container[str]) -> None:
         """Have `adopt` take these as new, even one that is set back to what it was before the umpire changed it."""
@@ -134,6 +146,11 @@ class InjectBook:
             and (inject.entity is None or inject.entity in self.chain_of(event.entity))
         )
 
+    def name_of(self, id: str) -> str:
+        return (
+            self._entities.label(id) if self._entities.description_of(id) else self._force_names.get(id, id)
+        )
+
     def chain_of(self, id: str | None) -> list[str]:
         """Return a unit's id, and then those of all above it."""
         chain: list[str] = []
@@ -187,7 +204,7 @@ class InjectBook:
             unfired = "held" if each.inject.held else "waiting"
             state = "failed" if each.reason else unfired if each.fired_us is None else "fired"
             time_s = None if time_us is None else to_s(time_us)
-            return entry_for(each.inject, self._game.start, state, time_s, each.reason)
+            return entry_for(each.inject, self._game.start, state, time_s, self.name_of, each.reason)
 
         entries = map(entry, self.planned.values())
         return sorted(entries, key=lambda each: (each["time"] is None, each["time"] or 0))
@@ -232,5 +249,13 @@ def _digests(injects: Sequence[Inject]) -> Iterator[tuple[str, Inject]]:
     """An inject that has no id is known by its content, wherever it stands in the list."""
     seen: Counter[str] = Counter()
     for each in injects:
-        seen[text := json.dumps(each.as_written(), sort_keys=True)] += 1
-        yield hashlib.blake2b(f"{seen[text]} {text}".encode(), digest_size=12).hexdigest(), each
+        seen[text := _content(each)] += 1
+        yield _digest(text, seen[text]), each
+
+
+def _content(inject: Inject) -> str:
+    return json.dumps(inject.as_written(), sort_keys=True)
+
+
+def _digest(content: str, ordinal: int) -> str:
+    return hashlib.blake2b(f"{ordinal} {content}".encode(), digest_size=12).hexdigest()

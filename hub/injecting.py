@@ -12,7 +12,6 @@ from ..model.injects import EVERY_SIDE, FIRED, RELATIONS, Inject
 from ..model.interactions import Interaction, Order
 from ..model.messages.to_hub import Commit, LogEntry, encode_message
 from ..model.view.correspondence import MESSAGE, Message
-from ..model.view.tracks import DROPPED
 from ..model.view.viewer import UMPIRE
 from ..model.written_forces import expanded
 from .commits import StampedCommit, read_commit
@@ -48,7 +47,7 @@ class Injecting:
         # A pause must not change what a timed inject does, but seats have to plan with what it has brought.
         is_urgent, planned.is_by_hand = planned.is_by_hand or self._has_turns, False
         if planned.fired_us is None:
-            planned.fired_us, summary = time_us, planned.inject.describe()
+            planned.fired_us, summary = time_us, planned.inject.describe(self._book.name_of)
             text = f"Inject {planned.id}: {summary[:_SUMMARY_LENGTH]}{'…' * (len(summary) > _SUMMARY_LENGTH)}"
             self._state.announce(time_us, FIRED, text, inject=planned.id)
         for key, given, _ in list(planned.inject.acts())[planned.acts_done :]:
@@ -117,10 +116,7 @@ class Injecting:
                 yield given.report(f"false-{planned.id[:170]}-{planned.acts_done}")
             case "hide":
                 for id in self._units(given.entity):
-                    text = f"The umpire takes the track of {id} from {given.side}"
-                    yield Commit(
-                        events=(LogEntry(DROPPED, text, None, id, None, None, {"holder": given.side}),)
-                    )
+                    yield Commit(events=(self._umpiring.track_taken(id, given.side),))
             case "draw":
                 yield self._umpiring.zone_edit(given.name, given.zone(), time_us)
             case "erase":

@@ -133,11 +133,8 @@ def _summary(body: Interaction, entities: EntityTable) -> tuple[str | None, str 
             return body.side, body.shooter, f"{label(body.shooter)} fires {with_article(body.weapon)}"
         case Detonation():
             outcome = "hits" if body.target else "bursts" if body.radius_m else "misses"
-            return (
-                body.side,
-                body.shooter,
-                f"A{with_article(body.weapon)[1:]} from {label(body.shooter)} {outcome}",
-            )
+            shot = "Fire" if body.weapon == "fire" else f"A{with_article(body.weapon)[1:]}"
+            return body.side, body.shooter, f"{shot} from {label(body.shooter)} {outcome}"
         case Contact():
             return (
                 body.side,
@@ -167,5 +164,5 @@ def _summary(body: Interaction, entities: EntityTable) -> tuple[str | None, str 
                 if body.reason
                 else f"passes to {body.entity.owner}"
             )
-            return None, body.entity.id, f"{body.entity.id} {outcome}"
+            return None, body.entity.id, f"{label(body.entity.id)} {outcome}"
     return None, None, body.event_kind

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ..common.times import format_duration, to_s
 from ..model.messages.status import FederateStatus, Status
+from ..model.scores import total_losses
 from .checkpoints import Checkpoints
 from .ending import Ending
 from .game_state import GameState
@@ -59,6 +60,7 @@ class Reporter:
         awaited = self._awaited(now_s) if running else None
         limiter = absent[0] if absent and not ended else (awaited or pace.limited_by) if running else None
         played_s = 0.0 if self._started_s is None else (self._ending.ended_s or now_s) - self._started_s
+        scores = self._state.scores.result()
         return {
             "name": self._state.game.name,
             "start": self._state.game.start.isoformat(),
@@ -100,7 +102,8 @@ class Reporter:
             "entities": len(self._state.entities.picture.slot_of),
             "tuples": self._state.tuples.count,
             "events": dict(self._state.feed.event_counts),
-            "scores": self._state.scores.result(),
+            "scores": scores,
+            "losses": total_losses(scores, self._state.game),
             "federates": [_federate(member, time_us) for member in self._roster.members.values()],
         }
 

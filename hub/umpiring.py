@@ -10,10 +10,11 @@ from ..common.times import format_duration, to_s
 from ..model import weather
 from ..model.acts import INTELLIGENCE, AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation
 from ..model.catalogue import UnitType, find_type
-from ..model.frames import Description, find_named
+from ..model.frames import Description, find_named, name_on_map
 from ..model.game import Feature, encode_layers
 from ..model.interactions import Contact, Order
 from ..model.messages.to_hub import Commit, LogEntry
+from ..model.view.tracks import DROPPED
 from ..model.zones import Spell, Zone
 from .commits import StampedCommit, read_commit
 from .game_state import GameState
@@ -87,7 +88,7 @@ class Umpiring:
             and unit
             and unit.side in (side, *self._state.game.allies_of(side))
         ):
-            raise UserError(f"{side} sees {unit.id} already.")
+            raise UserError(f"{side} sees {name_on_map(unit)} already.")
         return report.model_copy(update={"side": side})
 
     def entry_for(self, report: Contact) -> LogEntry:
@@ -95,6 +96,13 @@ class Umpiring:
         unit = report.target if self._entities.owner_of(report.target) else None
         text = f"reveals {self._entities.label(unit)} to" if unit else "plants a false track for"
         return LogEntry("umpire", f"The umpire {text} {report.side}", None, unit, report.lon, report.lat, {})
+
+    def track_taken(self, target: str, side: str) -> LogEntry:
+        is_false = target.startswith("false-") and not self._entities.owner_of(target)
+        track = "a false track" if is_false else f"the track of {self._entities.label(target)}"
+        return LogEntry(
+            DROPPED, f"The umpire takes {track} from {side}", None, target, None, None, {"holder": side}
+        )
 
     def _side(self, name: str, among: Collection[str] | None = None) -> str:
         listed = self._state.game.sides
@@ -201,11 +209,13 @@ class Umpiring:
         if owner is None or not owner.holds_clock:
             if not hub_can:
                 raise UserError(
-                    f"{unit.id} is frozen, since {unit.owner} has left. Remove it, or first set its federate alone."
+                    f"{name_on_map(unit)} is frozen, since {unit.owner} has left. "
+                    "Remove it, or first set its federate alone."
                 )
         elif owner.declared.plays is None:
             raise UserError(
-                f"{unit.id} belongs to {unit.owner}, which does not declare units, so it cannot be asked to {verb} one."
+                f"{name_on_map(unit)} belongs to {unit.owner}, which does not declare units, "
+                f"so it cannot be asked to {verb} one."
             )
 
     def zone_edit(self, name: str, zone: Zone | None, time_us: int) -> StampedCommit:
@@ -214,7 +224,8 @@ class Umpiring:
         if zone and zone.side is not None and game.sides and zone.side not in game.sides:
             raise UserError(f"There is no side {zone.side!r}. {suggest(zone.side, game.sides)}")
         if zone:
-            zones.append(zone.feature(name))
+            old = next((each for each in game.features("zones") if each.name == name), None)
+            zones.append(zone.feature(name, old))
         elif len(zones) == len(game.features("zones")):
             raise UserError(f"There is no zone {name!r}. {suggest(name, [each.name for each in zones])}")
         return self._layer_edit(

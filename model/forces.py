@@ -1,5 +1,6 @@
 """A unit as it is to be placed, whoever places it: a scenario, a simulator's settings, or the umpire."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
@@ -83,3 +84,8 @@ class Force(_Settable):
     starts_s: Duration = Field(default=0.0, alias="starts")
     task: Task | None = None
     figures: Figures = Field(default_factory=dict)
+
+
+def force_names(forces: Iterable[Force] | None) -> dict[str, str]:
+    """Return the names that forces have, by id."""
+    return {each.id: each.name for each in forces or () if each.name}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .entities import Domain
+from .entities import Domain, Entity
 from .fields import PlainMap
 from .geodesy import destination
 from .names import Names
@@ -30,6 +30,10 @@ class Description(NamedTuple):
     domain: Domain
     attributes: PlainMap
     owner: str
+
+
+def name_on_map(unit: Description | Entity) -> str:
+    return str(unit.attributes.get("name") or unit.id)
 
 
 def names_of(descriptions: Iterable[Description], others: Iterable[str] = ()) -> Names:

@@ -1,6 +1,6 @@
 """Injects: what the umpire has prepared, each to happen at a time, on an event, or by hand."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypedDict
 
@@ -55,11 +55,14 @@ class InjectedChange(Changes):
     entity: Name
 
 
+NameOf = Callable[[str], str]  # It gives what the map calls the unit with an id.
+
+
 class NamedZone(Zone):
     name: Name
 
     def zone(self) -> Zone:
-        return Zone.model_validate(self.model_dump(exclude={"name"}))
+        return Zone.model_validate(self.model_dump(exclude={"name"}, exclude_defaults=True))
 
 
 class Sighting(Section):
@@ -176,37 +179,38 @@ class Inject(Section):
         """Return what tells it from another inject, whatever its id and whether or not it is held."""
         return self.model_dump_json(exclude={"id", "held"}, exclude_defaults=True)
 
-    def describe_trigger(self, start: datetime) -> str:
+    def describe_trigger(self, start: datetime, name_of: NameOf) -> str:
         if (time_s := self.time_s(start)) is not None:
             return f"at T+{format_duration(time_s)}"
         delay = f"{format_duration(self.delay_s)} after" if self.delay_s else ""
         if self.after:
             return f"{delay or 'after'} inject {self.after}"
         if self.when:
-            narrowed = ", ".join(filter(None, (self.side, self.entity, self.zone)))
+            narrowed = ", ".join(filter(None, (self.side, self.entity and name_of(self.entity), self.zone)))
             return f"{delay or 'on'} {self.when.replace('_', ' ')}{f' ({narrowed})' if narrowed else ''}"
         return "by hand"
 
-    def describe(self) -> str:
-        return "; ".join(self._describe_act(key, given) for key, given, _ in self.acts())
+    def describe(self, name_of: NameOf) -> str:
+        return "; ".join(self._describe_act(key, given, name_of) for key, given, _ in self.acts())
 
-    def _describe_act(self, key: str, given: Any) -> str:
+    def _describe_act(self, key: str, given: Any, name_of: NameOf) -> str:
         match key:
             case "text":
                 return f"tell {', '.join(self.to) or 'all sides'}: {self.message}"
             case "add":
                 what = f"{given.side} {given.type}"
-                return f"add {given.id}, {f'{given.count} × {what}' if given.count else with_article(what)}"
+                what = f"{given.count} × {what}" if given.count else with_article(what)
+                return f"add {given.name or given.id}, {what}"
             case "set":
                 values = given.model_dump(by_alias=True, exclude_defaults=True, exclude={"entity"})
                 values |= {"at": format_position(given.at)} if given.at else {}
-                return f"set {given.entity}: {', '.join(f'{name} {each}' for name, each in values.items())}"
+                return f"set {name_of(given.entity)}: {', '.join(f'{name} {each}' for name, each in values.items())}"
             case "order":
-                return f"order {given.entity}: {given.action.replace('_', ' ')}"
+                return f"order {name_of(given.entity)}: {given.action.replace('_', ' ')}"
             case "reveal":
-                return f"reveal {given.entity} to {given.side}"
+                return f"reveal {name_of(given.entity)} to {given.side}"
             case "hide":
-                return f"hide {given.entity} from {given.side}"
+                return f"hide {name_of(given.entity)} from {given.side}"
             case "plant":
                 return f"plant a false track for {given.side} at {format_position(given.at)}"
             case "draw" | "erase":
@@ -214,7 +218,7 @@ class Inject(Section):
             case "weather":
                 return f"change the weather to {describe_spell(given.model_dump())}"
             case "remove":
-                return f"remove {given}"
+                return f"remove {name_of(given)}"
         return f"make {' and '.join(given)} {key}"
 
     @property
@@ -243,14 +247,14 @@ class InjectEntry(TypedDict):
 
 
 def entry_for(
-    inject: Inject, start: datetime, state: State, time_s: float | None, reason: str = ""
+    inject: Inject, start: datetime, state: State, time_s: float | None, name_of: NameOf, reason: str = ""
 ) -> InjectEntry:
     return {
         "id": inject.id or "",
         "state": state,
         "time": time_s,
-        "trigger": inject.describe_trigger(start),
-        "text": inject.describe(),
+        "trigger": inject.describe_trigger(start, name_of),
+        "text": inject.describe(name_of),
         "reason": reason,
         "inject": inject.as_written(),
     }

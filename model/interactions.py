@@ -53,6 +53,9 @@ class Detonation(Interaction):
     penetration: int = Field(default=7, ge=0, le=7)
     # The hub gives the shooter's task, for a weapon that is no entity and so may have had no `Fire`.
     order: Name | None = None
+    is_missile: bool = (
+        False  # Defences may shoot it down. So they may any with "missile" in its weapon's name.
+    )
 
 
 class Contact(Interaction):

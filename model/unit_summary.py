@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from .entities import MUNITION_KINDS, Entity
+from .frames import name_on_map
 
 
 class UnitSummary(TypedDict):
@@ -16,6 +17,7 @@ class UnitSummary(TypedDict):
     lat: float
     health: float
     task: str | None
+    aboard: str | None  # its carrier or base
     stores: dict[str, float]  # each as a share of full, with all weapons' rounds as ``ammunition``
     rounds: dict[str, float]  # left, by weapon
 
@@ -38,10 +40,10 @@ def summarise(entity: Entity) -> UnitSummary:
     stores = {name: left / full for name, (left, full) in levels_in(attributes.get("stores")).items() if full}
     if shares := [left / full for left, full in rounds.values() if full]:
         stores["ammunition"] = sum(shares) / len(shares)
-    parent, task = attributes.get("parent"), attributes.get("task")
+    parent, task, aboard = map(attributes.get, ("parent", "task", "aboard"))
     return {
         "id": entity.id,
-        "name": str(attributes.get("name", entity.id)),
+        "name": name_on_map(entity),
         "type": str(attributes.get("type", entity.kind)),
         "side": entity.side,
         "parent": None if parent is None else str(parent),
@@ -49,6 +51,7 @@ def summarise(entity: Entity) -> UnitSummary:
         "lat": entity.lat,
         "health": entity.health,
         "task": None if task is None else str(task),
+        "aboard": str(aboard) if aboard else None,
         "stores": stores,
         "rounds": {name: left for name, (left, _) in rounds.items()},
     }

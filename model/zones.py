@@ -10,7 +10,7 @@ from ..common.settings import Section
 from . import weather
 from .fields import Name, Position
 from .forces import Engagement
-from .game import Feature
+from .game import DIRECTOR_ONLY, Feature
 from .geodesy import Area, area_parts, widen_area
 
 _MOST_CORNERS = 100_000
@@ -32,11 +32,17 @@ class Zone(Section):
     # The most that its side's units may do inside it. With no side, anyone's.
     weapons: Engagement | None = None
     mines_per_km: float | None = Field(default=None, alias="mines", ge=0, le=100)  # that a ship strikes
+    public: bool = True  # Otherwise, with no side, only the director sees it.
 
-    def feature(self, name: str) -> Feature:
-        return Feature(
-            "zones", name, _shape(self.points), self.model_dump(exclude={"points"}, exclude_none=True)
+    def feature(self, name: str, old: Feature | None = None) -> Feature:
+        """What is not given stays as the ``old`` shape has it, so that to redraw a secret does not reveal it."""
+        keys = (old.properties if old else {}) | self.model_dump(
+            exclude={"points", "public"}, exclude_unset=True
         )
+        if self.model_fields_set & {"side", "public"}:
+            keys[DIRECTOR_ONLY] = None if self.public or keys.get("side") else True
+        kept = {key: each for key, each in keys.items() if each is not None}
+        return Feature("zones", name, _shape(self.points), kept)
 
 
 class Spell(Section):

@@ -16,7 +16,7 @@ from ..model.catalogue import UnitType
 from ..model.entities import MUNITION_KINDS, Entity
 from ..model.fields import PlainMap, Position
 from ..model.forces import AMMUNITION, Force
-from ..model.game import Feature
+from ..model.game import DIRECTOR_ONLY, Feature
 from ..model.inject_checking import InjectChecker
 from ..model.injects import Inject
 from ..model.shapes import unwrap_shape
@@ -34,7 +34,11 @@ from .yaml_text import yaml_text
 if TYPE_CHECKING:
     from ..federate.director_link import Director
 
-_GOES_ON = ("step", "terrain")  # of the settings of a simulator that made its own units
+# Of the settings of a simulator that made its own units, those that neither place nor name any.
+_GOES_ON = (
+    *("step", "terrain", "report_every", "contact_every", "clearance", "hits", "friendly_fire"),
+    *("doctrine", "script", "stand_by", "answers_calls", "rounds_per_call", "remembered"),
+)
 
 
 def _given(keys: Mapping[str, Any]) -> PlainMap:
@@ -71,6 +75,8 @@ class _Snapshot:
             self.remarks.append(
                 f"The units of {', '.join(others)} have no types, and start as their settings say."
             )
+        if layers := sorted(self._game.layers.keys() - {"zones", weather.LAYER, "coast"}):
+            self.remarks.append(f"The store's layers are left out: {', '.join(layers)}.")
 
     def _type_of(self, entity: Entity) -> UnitType | None:
         name = str(entity.attributes.get("type"))
@@ -184,10 +190,12 @@ class _Snapshot:
                 known = {
                     key: value for key, value in each.properties.items() if key in Zone.model_fields and value
                 }
-                keys = Zone.model_validate(known | {"points": points})
+                keys = Zone.model_validate(
+                    known | {"points": points, "public": not each.properties.get(DIRECTOR_ONLY)}
+                )
                 yield (
                     each.name,
-                    keys.model_dump(by_alias=True, exclude_none=True, exclude={"points"})
+                    keys.model_dump(by_alias=True, exclude_defaults=True, exclude={"points"})
                     | {"points": points},
                 )
 

@@ -22,6 +22,7 @@ class RecordedScenario(TypedDict):
     paths: dict[str, str]  # where each file that it names lay
     digests: NotRequired[dict[str, str]]  # SHA-256, by path
     console: NotRequired[PlainMap | None]  # what keeps the console's links working in a resumed run
+    hosting: NotRequired[list[str]]  # the options that it was last hosted with
     # the digest of each file's copy in the store, by the name that it gives
     copies: NotRequired[dict[str, str]]
     # the time of each change of settings, and `data` before it

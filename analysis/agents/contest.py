@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from ...common.errors import UserError
+from ...model.scores import losses_in
 from ...scenarios import Scenario
 from ..bundle import Bundle
 from ..contest import SIDES, Limits, Pairing, Result, Stopwatch
 from ..worker_process import describe
-from .playing import find_agent, losses_in, seated_game
+from .playing import find_agent, seated_game
 from .seats import Agent
 
 

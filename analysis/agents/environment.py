@@ -9,10 +9,11 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from ...common.errors import UserError, suggest
+from ...model.scores import losses_in, sides_of
 from ...scenarios import Scenario
 from .encoding import TRACK_COLUMNS, UNIT_COLUMNS, Encoding
-from .playing import losses_in, seated_game
-from .seats import View, sides_of, viewer_for
+from .playing import seated_game
+from .seats import View, viewer_for
 
 Weights = Mapping[str, float]
 

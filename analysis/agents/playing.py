@@ -15,7 +15,7 @@ from ...model.game import Game
 from ...scenarios import Outcome, Scenario
 from ...scenarios.playing import local_game
 from .commander import Commander
-from .seats import Agent, Seats, sides_of, viewer_for
+from .seats import Agent, Seats, viewer_for
 
 BUNDLED_AGENTS: dict[str, type[Agent]] = {"commander": Commander, "idle": Agent}
 
@@ -40,17 +40,6 @@ def find_agent(reference: str, find_file: Callable[[Path], Path] = Path) -> type
     if not (isinstance(found, type) and issubclass(found, Agent)):
         raise UserError(f"{module} has no class {last} that extends warclock.analysis.Agent.")
     return found
-
-
-def losses_in(scores: Mapping[str, Any], side: str, game: Game) -> dict[str, float]:
-    """Return the scores that count a side's lost units, and not those of a side whose name begins with its own."""
-    namesakes = tuple(f"{other}_" for other in sides_of(game) if other.startswith(f"{side}_"))
-    return {
-        name: value
-        for name, value in scores.items()
-        if name.startswith(f"{side}_") and name.endswith(("_lost", "_losses")) and name != f"{side}_fuel_lost"
-        if isinstance(value, int | float) and not name.startswith(namesakes)
-    }
 
 
 def interval_us(every: str | float) -> int:

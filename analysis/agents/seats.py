@@ -14,6 +14,7 @@ from ...model.game import Game
 from ...model.geodesy import Area
 from ...model.interactions import Order
 from ...model.orders import Repertoire
+from ...model.scores import sides_of
 from ...model.view import readiness, sight
 from ...model.view.command import Command
 from ...model.view.knowledge import Knowledge
@@ -62,10 +63,6 @@ class Agent:
     def act(self, view: View) -> Iterable[Move]:
         """Return the orders to give now. This one gives none."""
         return ()
-
-
-def sides_of(game: Game) -> list[str]:
-    return [*game.sides] or list(dict.fromkeys(each.side or "neutral" for each in game.forces or ()))
 
 
 def viewer_for(game: Game, name: str) -> Viewer:

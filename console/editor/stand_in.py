@@ -14,7 +14,7 @@ from ...federate.director_link import Look
 from ...federate.umpire import Umpire, checked
 from ...model.catalogue import find_type
 from ...model.fields import PlainMap, Position
-from ...model.forces import Force
+from ...model.forces import Force, force_names
 from ...model.game import Game
 from ...model.injects import Inject, InjectEntry, entry_for, numbered
 from ...model.interactions import Interaction, Order
@@ -212,19 +212,13 @@ class StandIn(Umpire):
         with self.changing() as data:
             changes.set_relation(data, self.sketch, relation, side, other)
 
-    def set_zone(
-        self, name: str, points: Sequence[Position] | None, side: str | None = None, **keys: Any
-    ) -> None:
+    def set_zone(self, name: str, points: Sequence[Position] | None, **keys: Any) -> None:
         with self.changing() as data:
             zones = part(data, "zones", dict)
             if points:
-                checked(Zone, points=points, side=side, **keys).feature(name)
+                checked(Zone, points=points, **keys).feature(name)
                 zone = zones[named(zones, name)] = zones.get(named(zones, name)) or {}
-                for key, value in {
-                    "side": side,
-                    "points": [rounded(each) for each in points],
-                    **keys,
-                }.items():
+                for key, value in (keys | {"points": [rounded(each) for each in points]}).items():
                     put(zone, key, value)
             else:
                 zones.pop(named(zones, name), None)
@@ -266,11 +260,12 @@ class StandIn(Umpire):
         return {each.id or "": (index, each) for (index, _), each in zip(found, injects, strict=True)}
 
     def injects(self) -> list[InjectEntry]:
-        start, entries = self.sketch.spec.start, []
+        start, entries, names = self.sketch.spec.start, [], force_names(self.sketch.game.forces)
         for _, inject in self._listed_injects(self.draft.data).values():
             with suppress(UserError):
+                state = "held" if inject.held else "waiting"
                 entries.append(
-                    entry_for(inject, start, "held" if inject.held else "waiting", inject.time_s(start))
+                    entry_for(inject, start, state, inject.time_s(start), lambda id: names.get(id, id))
                 )
         return sorted(entries, key=lambda each: (each["time"] is None, each["time"] or 0))
 

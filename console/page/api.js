@@ -30,8 +30,8 @@ export async function post(path, body = {}) {
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
-/** Repeat a job, never two at once, so a slow page just asks less often. A hidden page does not ask. The period may be a function. */
-export function repeat(periodMs, job) {
+/** Repeat a job, never two at once, so a slow page just asks less often. A hidden page asks only `evenHidden`. The period may be a function. */
+export function repeat(periodMs, job, evenHidden = false) {
   let timer, busy, again, stopped;
   async function run() {
     clearTimeout(timer);
@@ -41,7 +41,7 @@ export function repeat(periodMs, job) {
     const began = performance.now();
     let waitMs = typeof periodMs === "function" ? periodMs() : periodMs;
     try {
-      if (!document.hidden) await job();
+      if (evenHidden || !document.hidden) await job();
     } catch (error) {
       // The status poll tells the viewer of a lost server. Here it is enough to try again later.
       console.warn(error);

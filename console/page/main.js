@@ -32,6 +32,7 @@ const TABS = { units: Units, orders: Orders, messages: Messages, panels: Panels 
 const DIRECTORS_TABS = { desk: Desk, injects: Injects, seats: Seats, inject: Inject, tempo: Tempo, tuples: Tuples, game: Game };
 const EDITORS_TABS = ["desk", "units", "orders", "injects", "tempo", "scenario"];
 const DEBRIEFING_TABS = { why: Why, moments: Moments, "what if": WhatIf };
+const FETCHING_TABS = new Set(["units", "moments", "what if", "desk", "injects", "seats", "tuples"]);
 
 const App = {
   components: { ClockBar, EditorBar, Events, Federates, Help, MapArea, Mistakes, Panels, RateChart, Timeline },
@@ -41,7 +42,10 @@ const App = {
     const directors = () => (isLive() ? [[...shared.value, "moments", "what if"], Object.keys(DIRECTORS_TABS)] : [shared.value, Object.keys(DEBRIEFING_TABS)]);
     const rows = computed(() => (state.game.editing ? [EDITORS_TABS] : isDirector() ? directors() : [shared.value]));
     watch(rows, () => rows.value.flat().includes(state.tab) || (state.tab = rows.value[0][0]), { immediate: true });
-    return { parts, rows, unread, showsClock: ref(!state.narrow) };
+    // These fetch their lists when opened, and the console goes with its game.
+    const isTooLate = ref(false);
+    watch(() => state.tab, (tab) => (isTooLate.value = isOver() && Boolean(state.lost) && FETCHING_TABS.has(tab)));
+    return { parts, rows, isTooLate, unread, showsClock: ref(!state.narrow) };
   },
   template: `
     <EditorBar v-if="state.game.editing" /><ClockBar v-else />
@@ -62,7 +66,8 @@ const App = {
           </div>
         </nav>
         <Events v-if="!state.game.editing" v-show="state.tab === 'events'" />
-        <component v-if="parts[state.tab]" :is="parts[state.tab]" />
+        <p v-if="isTooLate" class="tab empty" data-testid="too-late">The game is over, and its console has closed. <code>warclock replay</code> shows it again.</p>
+        <component v-else-if="parts[state.tab]" :is="parts[state.tab]" />
       </aside>
     </main>
     <Help v-if="state.help" />`,

@@ -25,7 +25,7 @@ async function pullLive() {
   const after = asked === blastsSeen.scene ? blastsSeen.last : null;
   const { status, run, versions, blasts } = await get("pulse", { side: state.side, after });
   if (asked !== scene()) return;
-  if (state.status?.hub_pid && status.hub_pid && status.hub_pid !== state.status.hub_pid) notify("The hub failed, and another has taken over with nothing lost.", "warning");
+  if (state.status?.hub_pid && status.hub_pid && status.hub_pid !== state.status.hub_pid) notify("Another hub has taken over, with nothing lost.", "warning");
   Object.assign(state, { status, versions, isGoingBack: run === null });
   if (run === null) return;
   if (state.run !== null && run !== state.run) {
@@ -115,7 +115,7 @@ async function reloadIfResumed() {
 
 export function watchGame() {
   const isLarge = () => state.game.role === "player" && state.picture?.total > LARGE_PICTURE;
-  const status = repeat(isLive() ? PULSE_MS : 2000, pullStatus);
+  const status = repeat(isLive() ? PULSE_MS : 2000, pullStatus, isLive()); // The console goes soon after the game's end.
   const picture = repeat(() => (isLarge() ? LARGE_PICTURE_MS : PICTURE_MS), pullPicture);
   const routes = repeat(ROUTES_MS, () => state.show.routes && pull("routes")());
   const follow = (name, periodMs) => repeat(isLive() ? periodMs : BUSY_CHANGES_MS, onChange(name, pull(name)));

@@ -1,6 +1,7 @@
 """``warclock run``, ``resume`` and ``branch``."""
 
 import json
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from ..resuming import Origin
 
 app = typer.Typer()
+
+_FOR_OTHERS = {"--keys", "--bind", "--console-host", "--console-url"}
 
 Rate = Annotated[str | None, typer.Option(metavar="R|max", help="Simulated seconds per wall second.")]
 Until = Annotated[
@@ -134,10 +137,16 @@ def go_on(
         origin = origin._replace(resumed=origin.resumed - {"tempo"})
     if paused is not None:
         origin = origin._replace(resumed=origin.resumed - {"pause"})
+    access = Address.parse(bind), keys, insecure, headless, console_host, console, console_url
+    hosting, before = (
+        Hosting(store, *access, launch, bool(paused), follows_tempo),
+        origin.recorded.get("hosting", []),
+    )
+    if origin.console and _FOR_OTHERS & {*before} - {*hosting.options()}:
+        lines.append(f"Sites and players may not get back in: it was last hosted with {shlex.join(before)}")
     for line in lines:
         print(printable(line), file=sys.stderr)
-    access = Address.parse(bind), keys, insecure, headless, console_host, console, console_url
-    _host(scenario, Hosting(store, *access, launch, bool(paused), follows_tempo), as_json, origin)
+    _host(scenario, hosting, as_json, origin)
 
 
 app.command("resume", help="Go on with a run from its last step, after a stop or a crash.")(go_on)
@@ -177,6 +186,8 @@ def _host(scenario: "Scenario", hosting: "Hosting", as_json: bool, origin: "Orig
     if not as_json:
         for line in score_lines(summary["scores"]):
             print(line, file=sys.stderr)
+        if totals := ", ".join(f"{side} {lost:,.0f}" for side, lost in summary["losses"].items()):
+            print(printable(f"Units lost in all: {totals}."), file=sys.stderr)
     verb = "was stopped" if ended["outcome"] == "stopped" else "ended"
     line = (
         f"The game {verb} at {format_duration(summary['sim_time'])}: {ended['reason'].rstrip('.')}. "

@@ -85,9 +85,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Play a run again from its inputs, and name the first step that differs."""
-    from rich.console import Console
-    from rich.progress import Progress
-
+    from ...analysis.progress import Progress
     from .. import verifying
     from ..terminal import printable
 
@@ -96,14 +94,12 @@ def verify(
             f"--simulator {wrong[0]} needs a federate's name, as in --simulator port=port.py:Port."
         )
     references = {name: reference for name, _, reference in (text.partition("=") for text in simulator or ())}
-    terminal = Console(stderr=True)
     with (
         opened_run(store, run_id) as run,
-        Progress(console=terminal, transient=True, disable=not terminal.is_terminal) as bar,
+        Progress(f"Minutes of run {run.id} played again", 0, int(run.end_time() // 60) or 1) as bar,
         contextlib.redirect_stdout(sys.stderr),  # A simulator's prints must not spoil --json.
     ):
-        task = bar.add_task(f"Playing run {run.id} again", total=run.end_time())
-        verdict = verifying.verify(run, references, lambda seconds: bar.update(task, completed=seconds))
+        verdict = verifying.verify(run, references, lambda seconds: bar.reach(int(seconds // 60)))
     difference = verdict.difference
     if as_json:
         print(

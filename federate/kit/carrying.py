@@ -6,6 +6,7 @@ from ...model import order_log
 from ...model.entities import Entity
 from ...model.fields import Position
 from ...model.forces import Force
+from ...model.frames import name_on_map
 from ...model.geodesy import distance_m
 from ...model.interactions import Order
 from ...model.orders import GO_TO, LAND, STOP
@@ -28,7 +29,7 @@ class Carrying(Logistics):
         carrier = step.entity(id or "")
         if not (carrier and carrier.health > 0 and carrier.side in unit.friends):
             raise Refusal("its target must be a ship or base of its side")
-        name, room = carrier.attributes.get("name", carrier.id), self._room_in(step, carrier, unit)
+        name, room = name_on_map(carrier), self._room_in(step, carrier, unit)
         if room is None:
             raise Refusal(f"{name} carries no {unit.type.domain} units")
         if room < unit.type.size:
@@ -68,7 +69,7 @@ class Carrying(Logistics):
             setattr(unit, name, getattr(carrier, name))
         unit.log(
             "embarked",
-            f"{unit.name} is aboard {carrier.attributes.get('name', carrier.id)}",
+            f"{unit.name} is aboard {name_on_map(carrier)}",
             carrier=carrier.id,
         )
 

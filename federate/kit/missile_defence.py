@@ -50,7 +50,8 @@ class MissileDefence(Fielding):
         This federate's own go first. For a missile that was given back, only those ``after`` that one are left.
         """
         struck = self.units.get(burst.target or "")
-        if not (struck and struck.health > 0 and struck.domain in DEFENDED and "missile" in burst.weapon):
+        is_missile = burst.is_missile or "missile" in burst.weapon.casefold()
+        if not (struck and struck.health > 0 and struck.domain in DEFENDED and is_missile):
             return False
         for unit in () if after else self.units.living():
             for name, (range_m, chance) in unit.defences.items() if unit.side in struck.friends else ():

@@ -13,7 +13,7 @@ from ...model.catalogue import UnitType
 from ...model.entities import MUNITION_KINDS
 from ...model.fields import PlainMap
 from ...model.forces import Force
-from ...model.frames import COLUMNS
+from ...model.frames import COLUMNS, name_on_map
 from ...model.game import Side
 from ...model.interactions import Contact, Detonation, Fire, Handover, Order, Supply
 from ...model.orders import OrderKind, describe_order, fault_in, refusal_text
@@ -269,7 +269,7 @@ class UnitSimulator(Umpiring):
             )
             if why or kind is None:
                 raise Refusal(why)
-            self._carry_out(step, unit, order, kind)
+            remark = self._carry_out(step, unit, order, kind)
         except Refusal as refusal:
             for name, value in before.items():
                 setattr(unit, name, value)
@@ -285,10 +285,11 @@ class UnitSimulator(Umpiring):
         text = f"{unit.name} will comply: {describe_order(order, unit.type.domain)}"
         unit.log(order_log.ACCEPTED, text, order=order.id, replaces=["speed"] if has_lost_speed else [])
         if kind.ends == "at_once" and order.id:
-            unit.finish(order.id)
+            unit.finish(order.id, remark or "")
         self._send_answers(step)
 
-    def _carry_out(self, step: Step, unit: Unit, order: Order, kind: OrderKind) -> None:
+    def _carry_out(self, step: Step, unit: Unit, order: Order, kind: OrderKind) -> str | None:
+        """Return any remark for the answer of an order that is done at once."""
         if kind.aspect == "task":
             self._leave_errands(unit, order, kind)
         order = apply_order(unit, order, kind)
@@ -296,8 +297,8 @@ class UnitSimulator(Umpiring):
         if kind == orders.RESUME:
             kind = unit.repertoire.kind_of(order.action) or kind
         if kind in orders.SORTIES:
-            self._task_aircraft(step, unit, order)
-        elif kind.aspect == "radar":
+            return self._task_aircraft(step, unit, order)
+        if kind.aspect == "radar":
             unit.kit.put("radar", "off" if kind == orders.RADAR_OFF else None)
         elif kind == orders.RETURN:
             self._return_to_base(step, unit, order)
@@ -310,12 +311,14 @@ class UnitSimulator(Umpiring):
         elif not unit.aboard:
             self.obey(step, unit, order)
         elif kind.aspect in ("task", None) and unit.domain != "air" and kind != orders.STOP:
-            raise Refusal(f"it is aboard {unit.aboard}. Land it first")
+            carrier = step.entity(unit.aboard)
+            raise Refusal(f"it is aboard {name_on_map(carrier) if carrier else unit.aboard}. Land it first")
         elif unit.order and unit.domain == "air":
             if self._why_grounded(step, unit) == RUNWAY_CLOSED:
                 raise Refusal(RUNWAY_CLOSED)
             unit.kit.pop("why")
             self._launch_if_wanted(step, unit)
+        return None
 
     def _leave_errands(self, unit: Unit, order: Order, kind: OrderKind) -> None:
         """A ship that is ordered on when it is going for fuel does not turn back again."""

@@ -5,6 +5,7 @@ import math
 from ...common.errors import suggest
 from ...model.catalogue import FUEL, UnitType
 from ...model.entities import Entity
+from ...model.frames import name_on_map
 from ...model.interactions import Order
 from ...model.orders import ATTACK, GO_TO, PATROL, RETURN, STOP, OrderKind
 from ...model.unit_summary import levels_in
@@ -196,8 +197,8 @@ class Sorties(Carrying):
                 staying += not mate.type.fuel_use_per_h or self._spare_s(mate, range_m) > transit_s
         return staying
 
-    def _task_aircraft(self, step: Step, base: Unit, order: Order) -> None:
-        """Pass a base's order on to those of its aircraft that suit it."""
+    def _task_aircraft(self, step: Step, base: Unit, order: Order) -> str:
+        """Pass a base's order on to those of its aircraft that suit it, and say so."""
         if base.health <= _RUNWAY_OPEN_ABOVE:
             raise Refusal(RUNWAY_CLOSED)
         aircraft = self._cargo_of(step, base, "air", key="home")
@@ -231,6 +232,9 @@ class Sorties(Carrying):
             step.emit(Order.model_validate(passed | {"entity": each.id, "points": order.points}))
         if step.dt:  # In a pause they answer at once.
             base.kit["tasked"] = tasked | {each.id: step.time + _WORD_ARRIVES_WITHIN_S for each in free}
+        takers = " and ".join(map(name_on_map, free)) if len(free) <= 2 else f"{len(free)} aircraft"
+        is_grounded = self._ledger.around.has_weather and base.weather.grounds_aircraft
+        return f"it is passed to {takers}" + (", grounded for now by the weather" if is_grounded else "")
 
 
 def _fuel_for(unit: Unit, range_m: float) -> float:

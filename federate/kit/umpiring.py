@@ -11,6 +11,7 @@ from ...model.catalogue import UnitType
 from ...model.entities import Entity
 from ...model.fields import PlainMap
 from ...model.forces import Changes, Force
+from ...model.frames import name_on_map
 from ...model.view.tracks import DROPPED
 from ..step import Message, Step
 from .hooks import check_can_leave_a_carrier, check_shares
@@ -166,7 +167,7 @@ class Umpiring(Sorties):
             if changes.at:
                 raise Refusal("a unit that is aboard another is wherever that is. Take out 'at'")
         if carrier and side != unit.side and side not in (carrier.side, *self.game.allies_of(carrier.side)):
-            name = carrier.attributes.get("name", carrier.id)
+            name = name_on_map(carrier)
             raise Refusal(f"it is aboard {name}, and changes sides with that. Or give it a place")
         if not carrier and (changes.at or changes.side or changes.alt_m is not None or is_revived):
             place = {"at": changes.at or unit.position, "altitude": changes.alt_m}

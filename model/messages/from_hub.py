@@ -203,6 +203,7 @@ class End(TypedDict):
     reason: str
     look: NotRequired[Sight]
     scores: NotRequired[PlainMap]
+    losses: NotRequired[dict[str, float]]
 
 
 class Pong(TypedDict):

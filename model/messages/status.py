@@ -73,4 +73,5 @@ class Status(TypedDict):
     tuples: int
     events: dict[str, int]
     scores: dict[str, Score]
+    losses: dict[str, float]  # by side, the sum of its scores that count lost units
     federates: list[FederateStatus]

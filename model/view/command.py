@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..entities import MUNITION_KINDS
+from ..frames import name_on_map
 from .truth import Moment, World
 from .viewer import Viewer
 
@@ -43,6 +44,11 @@ class Command:
             for force in () if seat.watches else seat.commands or (None,):
                 listing.setdefault((seat.side, force), set()).add(name)
         return listing
+
+    def name_of(self, id: str) -> str:
+        if unit := self._moment.description(id):
+            return name_on_map(unit)
+        return (id in self._world.headquarters and self._world.headquarters[id].name) or id
 
     def side_of(self, id: str) -> str | None:
         """Return the side of a headquarters or an entity."""

@@ -21,7 +21,6 @@ _STANDING_M_PER_S = 0.05
 class SeenUnit(UnitSummary):
     seats: list[str]  # those that command it
     broken_off: str | None
-    aboard: str | None  # its carrier or base
     arrives: float | None  # at the end of its route, at its present speed
 
 
@@ -56,13 +55,12 @@ def arrival(attributes: dict[str, Any], place: Position, speed_m_per_s: float, t
 
 
 def unit(entity: Entity, command: Command, time: float) -> SeenUnit:
-    broken_off, aboard = map(entity.attributes.get, ("broken_off", "aboard"))
+    broken_off = entity.attributes.get("broken_off")
     return {
         **summarise(entity),
         "parent": command.parent_of(entity.id),
         "seats": sorted(command.seats_of(entity.id)),
         "broken_off": str(broken_off) if broken_off else None,
-        "aboard": str(aboard) if aboard else None,
         "arrives": arrival(entity.attributes, (entity.lon, entity.lat), entity.speed_m_per_s, time),
     }
 

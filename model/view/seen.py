@@ -45,6 +45,7 @@ class PlayerStatus(TypedDict):
     # Once the game has finished:
     result: NotRequired[str]
     scores: NotRequired[dict[str, Score]]
+    losses: NotRequired[dict[str, float]]
 
 
 class EntityColumns(TypedDict):

@@ -5,7 +5,7 @@ nothing added to the object model reaches a player by default.
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ..entities import Entity
 from ..events import Event
 from ..fields import MAX_NAME_LENGTH, PlainMap
 from ..frames import Description
+from ..game import Side
 from ..picture import Entities
 from ..turns import turn_seen_by
 from .scenery import scenery
@@ -26,7 +27,12 @@ from .truth import AnyStatus, FederatePanel, Moment, World
 MAX_DRAWN = 20_000
 MAX_TRAILS = 500
 _SHOWN_TO_ALLIES = ("name", "type", "sidc", "task")
-_USUAL_SYMBOLS = {"blue": "friend", "red": "hostile", "neutral": "neutral"}
+_USUAL_SYMBOLS: dict[str, Affiliation] = {"blue": "friend", "red": "hostile", "neutral": "neutral"}
+
+
+def directors_affiliation(sides: Mapping[str, Side], side: str) -> Affiliation:
+    declared = sides.get(side)
+    return (declared and declared.symbol) or _USUAL_SYMBOLS.get(side.casefold(), "unknown")
 
 
 def affiliation(world: World, side: str | None, other: str | None) -> Affiliation:
@@ -34,8 +40,7 @@ def affiliation(world: World, side: str | None, other: str | None) -> Affiliatio
     if other is None:
         return "unknown"
     if side is None:
-        declared = world.sides.get(other)
-        return (declared and declared.symbol) or _USUAL_SYMBOLS.get(other.casefold(), "unknown")
+        return directors_affiliation(world.sides, other)
     if other == side or world.relations.allied(side, other):
         return "friend"
     return "hostile" if world.relations.hostile(side, other) else "neutral"
@@ -56,6 +61,7 @@ def status(whole: AnyStatus, side: str | None) -> AnyStatus | PlayerStatus:
         seen["turn"] = turn_seen_by(turn, side)
     if isinstance(ended, dict) and ended["outcome"] == "finished":
         seen.update({"result": ended["reason"], "scores": whole.get("scores", {})})
+        seen["losses"] = whole.get("losses", {})
     elif isinstance(ended, dict):  # It may be resumed, and the scores tell of what the side has not seen.
         seen["stopped"] = True
     return seen

@@ -69,6 +69,7 @@ class GoneStatus(TypedDict):
 
     ended: bool | EndStatus
     scores: NotRequired[dict[str, Score]]
+    losses: NotRequired[dict[str, float]]
     rate: float
     limited_by: None
     holding: str

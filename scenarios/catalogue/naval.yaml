@@ -61,7 +61,6 @@ submarine:
     torpedo: {attacks: [surface, subsurface], range: 10 km, rounds: 12, speed: 45 kn, reload: 5m, mass: 1.5}
   stores: {fuel: 150}
   fuel_use: 0.25
-  figures: {attack_merchants: false}
 merchant:
   description: An unarmed cargo ship
   simulator: naval

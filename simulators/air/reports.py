@@ -77,7 +77,7 @@ def report_missiles(step: Step, sky: Sky, status_before: Rows, launches: dict[in
             step.remove(launch.munition)
         struck = sky.id_at(int(missile["target"])) if status[index] == Shot.HIT else None
         effect = _columns(missile, "damage", "penetration")
-        effect |= {"target": struck, "radius_m": launch.blast_m if struck else 0.0}
+        effect |= {"target": struck, "radius_m": launch.blast_m if struck else 0.0, "is_missile": True}
         burst = Detonation.model_validate(launch.shot | at | effect)
         step.emit(burst)
         if struck:

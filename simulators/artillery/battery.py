@@ -144,7 +144,7 @@ class Battery(_Equipped):
     def tell(self, env: Environment, text: str, kind: str = "battery_report", **data: object) -> None:
         """Tell the commander, on the panel and in the record."""
         self.note(env, text)
-        env.outbox.append(LogEntry(kind, f"{self.name}: {text}", self.name, self.at, data))
+        env.outbox.append(LogEntry(kind, f"{env.name_of(self.name)}: {text}", self.name, self.at, data))
 
     def note(self, env: Environment, text: str) -> None:
         """Tell the commander on the panel alone."""

@@ -101,7 +101,7 @@ class Calls:
             else:
                 able.append(self._batteries[name].battery)
         if not able:
-            said = "; ".join(f"{', '.join(names)}: {reason}" for reason, names in reasons.items())
+            said = "; ".join(f"{self._direction.names(names)}: {reason}" for reason, names in reasons.items())
             raise Refusal(said or "there is no battery")
         queued = self._direction.missions_of
         return min(

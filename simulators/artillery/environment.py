@@ -1,6 +1,7 @@
 """What the batteries of one side share."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -44,4 +45,5 @@ class Environment:
     rockets: list[Rocket] = field(default_factory=list)
     outbox: list[LogEntry | Answer | Interaction] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # Not yet added to the game's.
+    name_of: Callable[[str], str] = str  # What the map calls the unit with an id.
     changed: bool = True  # Whether the commander may have something new to see.

@@ -1,7 +1,7 @@
 """A federate's ground, and its group of batteries for each side: made, found and saved."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,13 @@ class Groups(UnitSimulator):
             step.show(self._ground_picture(side))
         group = self.groups.get(side) or self._open_group(side)
         group.env.time_s, group.env.step_s, group.env.rng = step.time, self.step_s, step.rng
+        group.env.name_of = partial(self._name_of, step)
         return group
+
+    def _name_of(self, step: Step, id: str) -> str:
+        if unit := self.units.get(id):
+            return unit.name
+        return str(entity.attributes.get("name", id)) if (entity := step.entity(id)) else id
 
     def _ground_picture(self, side: str) -> Overlay:
         """Ground that is cut to fit the batteries would show their enemy where they are."""

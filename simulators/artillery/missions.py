@@ -1,6 +1,7 @@
 """Fire direction: gives missions to batteries, and reports how each ended."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -21,7 +22,7 @@ class Mission:
     deadline_s: float | None
     call: FireMission | None = None
     fired: dict[str, int] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # Each begins with its battery's id.
     needless: bool = False  # Its target was destroyed before the battery fired.
     orders: list[Given] = field(default_factory=list)  # They end with it.
 
@@ -105,10 +106,13 @@ class FireDirection:
             waits_for_ever = plan.method == "on_command" and call is None
             deadline_s = None if waits_for_ever else self.env.time_s + settings.give_up_after_s
         self.mission_log.open[plan.mission] = Mission(plan, batteries, deadline_s, call)
-        text = f"{plan.mission} given to {', '.join(batteries) or 'no battery'}: {describe(plan)}"
-        text += f", for {call.caller}" if call else ""
+        text = f"{plan.mission} given to {self.names(batteries) or 'no battery'}: {describe(plan)}"
+        text += f", for {self.env.name_of(call.caller)}" if call else ""
         self.env.outbox.append(LogEntry("mission_given", text, at=plan.target))
         self.env.changed = True
+
+    def names(self, batteries: Iterable[str]) -> str:
+        return ", ".join(map(self.env.name_of, batteries))
 
     def answer(self, call: FireMission, status: str, firer: str, reason: str = "") -> None:
         self.env.outbox.append(call.model_copy(update={"status": status, "firer": firer, "reason": reason}))
@@ -171,8 +175,11 @@ class FireDirection:
 
     def _close(self, name: str, mission: Mission) -> None:
         accomplished = not mission.faults
-        rounds = f"{sum(mission.fired.values())} rockets from {', '.join(sorted(mission.fired))}"
-        details = "; ".join([*([rounds] if mission.fired else []), *mission.faults])
+        rounds = f"{sum(mission.fired.values())} rockets from {self.names(sorted(mission.fired))}"
+        faults = (
+            f"{self.env.name_of(id)} {why}" for id, _, why in (each.partition(" ") for each in mission.faults)
+        )
+        details = "; ".join([*([rounds] if mission.fired else []), *faults])
         outcome = "accomplished" if accomplished else "called off" if mission.needless else "not accomplished"
         text = f"{outcome}: {details}"
         log = self.mission_log

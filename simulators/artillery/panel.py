@@ -50,7 +50,11 @@ def _missions_card(group: Group) -> Card:
     armed = [each.head for each in group.state.batteries if each.living("launcher")]
     buttons = [_button("Mission for all", armed[0], "fire_all", **_NEW_MISSION)] if len(armed) > 1 else []
     for name, mission in list(log.open.items())[:MAX_MISSION_LINES]:
-        stage = f"waiting for {', '.join(mission.waiting)}" if mission.waiting else "rockets in flight"
+        stage = (
+            f"waiting for {group.direction.names(mission.waiting)}"
+            if mission.waiting
+            else "rockets in flight"
+        )
         lines.append(Line(label=name, value=f"{describe(mission.plan)}; {stage}", tone="active"))
         leader = next((each for each in mission.waiting if group.direction.current(each) is mission), None)
         leader = leader and group.batteries[leader].battery.head
@@ -59,8 +63,8 @@ def _missions_card(group: Group) -> Card:
         if leader:
             buttons.append(_button(f"Cancel {name}", leader, "cancel_mission"))
     for call in log.booked[:MAX_MISSION_LINES]:
-        due = format_duration(call.time_on_target or 0)
-        lines.append(Line(label="Booked", value=f"time on target {due}, for {call.caller}", tone="muted"))
+        due, caller = format_duration(call.time_on_target or 0), group.env.name_of(call.caller)
+        lines.append(Line(label="Booked", value=f"time on target {due}, for {caller}", tone="muted"))
     status = f"{len(log.open)} open, {log.accomplished} accomplished, {log.failed} failed"
     return Card(title="Missions", status=status, lines=tuple(lines), buttons=tuple(buttons))
 
@@ -83,7 +87,8 @@ def _battery_card(autonomy: Autonomy) -> Card:
         time, text = message.split("\t", 1)
         lines.append(Line(label=time, value=text, tone="muted"))
     buttons = tuple(_buttons(autonomy)) if battery.convoy else ()
-    return Card(title=battery.name, status=mode, tone=_MODE_TONES[mode], lines=tuple(lines), buttons=buttons)
+    title = autonomy.env.name_of(battery.name)
+    return Card(title=title, status=mode, tone=_MODE_TONES[mode], lines=tuple(lines), buttons=buttons)
 
 
 def _doing(autonomy: Autonomy) -> str:

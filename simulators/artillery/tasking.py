@@ -34,11 +34,11 @@ def give_mission(direction: FireDirection, order: Order, batteries: list[str]) -
         battery = direction.batteries[name].battery
         tubes = len(battery.living("launcher")) * battery.gear.rockets.tubes
         if len(direction.missions_of(name)) >= MAX_MISSIONS_QUEUED:
-            reasons.append(f"{name}: it already has the limit of {MAX_MISSIONS_QUEUED} missions")
+            reasons.append(f"{env.name_of(name)}: it already has the limit of {MAX_MISSIONS_QUEUED} missions")
         elif reason := why_unable(battery, env, plan):
-            reasons.append(f"{name}: {reason}")
+            reasons.append(f"{env.name_of(name)}: {reason}")
         elif (plan.rounds or 0) > tubes:
-            reasons.append(f"{name}: one volley is at most {tubes} rockets")
+            reasons.append(f"{env.name_of(name)}: one volley is at most {tubes} rockets")
     if reasons:
         raise Refusal("; ".join(reasons))
     if not given.name:

@@ -98,6 +98,13 @@ def _agent(unit_type: UnitType, figures: Figures) -> Agent:
         raise Refusal("the land model has nothing under water")
     if any(each.kind == "esm" for each in unit_type.sensors.values()):
         raise Refusal("the land model has no esm sensors. Give its type 'simulator: units'")
+    if unit_type.simulator == "distillation" and any(
+        each.identify_m is not None for each in unit_type.sensors.values()
+    ):
+        raise Refusal(
+            "the land model knows the side of all that it sees. Take 'identify' out of its sensors, or give its type "
+            "'simulator: units'"
+        )
     own = {"domain": _MEDIUM_OF[unit_type.domain], "speed": unit_type.top_speed_m_per_s}
     movement = [own | {"altitude": max(unit_type.alt_m, 0.0), "max_slope": figures.max_slope}]
     if figures.afloat_m_per_s is not None:

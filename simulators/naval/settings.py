@@ -101,6 +101,7 @@ class _Lurking(Section):
 
 class ShipFigures(_Hunting, _Lurking):
     role: Kind | None = None
+    attack_merchants: bool = False  # A type keeps to its rules of engagement, unless it is made a raider.
     acceleration_m_per_s2: float | None = Field(default=None, alias="acceleration", ge=0.001)
     turn_deg_per_s: TurnRate | None = Field(default=None, alias="turn_rate", ge=0.05)
     stale_after_s: Duration = Field(default=600, alias="stale_after", gt=0)

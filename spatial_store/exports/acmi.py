@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from ...common.times import to_s
+from ...model.frames import name_on_map
 from ..database import position
 from ..history import Lifetime
 from ..reading import Run
-from .common import colour_names, date_text, label_of
+from .common import colour_names, date_text
 
 _TYPE_BY_KIND = {
     "escort": "Sea+Watercraft+Warship",
@@ -45,7 +46,7 @@ def _introduction(life: Lifetime) -> str:
     described = life.description
     return (
         f",Type={_TYPE_BY_KIND.get(described.kind) or _TYPE_BY_DOMAIN[described.domain]}"
-        f",Name={_text(described.kind)},CallSign={_text(described.id)},Pilot={_text(label_of(described))}"
+        f",Name={_text(described.kind)},CallSign={_text(described.id)},Pilot={_text(name_on_map(described))}"
     )
 
 

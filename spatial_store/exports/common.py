@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...common.errors import UserError
 from ...common.whole_files import replacing
-from ...model.frames import Description
 from ...model.game import Side
 from ..reading import Run
 
@@ -51,10 +50,6 @@ def choose_colours(declared: Mapping[str, Side], others: Iterable[str]) -> dict[
 def date_text(run: Run, seconds: float) -> str:
     moment = (run.start + timedelta(seconds=seconds)).replace(tzinfo=None)
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds") + "Z"
-
-
-def label_of(description: Description) -> str:
-    return str(description.attributes.get("name") or description.id)
 
 
 def write_text(path: Path, chunks: Iterable[str], zipped_as: str | None = None) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...common.times import to_s
+from ...model.frames import name_on_map
 from ..history import Track
 from ..reading import Run
-from .common import COLOURS, colour_names, date_text, label_of
+from .common import COLOURS, colour_names, date_text
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -24,7 +25,7 @@ def _description(value: str) -> str:
 
 def _track(run: Run, track: Track, style: str) -> Iterator[str]:
     described = track.description
-    yield f"<Placemark><name>{_text(label_of(described))}</name>"
+    yield f"<Placemark><name>{_text(name_on_map(described))}</name>"
     yield _description(f"{described.side} {described.kind} {described.id}")
     mode = "absolute" if described.domain == "air" else "clampToGround"
     yield f"<styleUrl>#{style}</styleUrl>\n<gx:Track><altitudeMode>{mode}</altitudeMode>\n"

@@ -22,6 +22,7 @@ from ..geopackage import GeoPackage
 from ..reading import Run
 from ..schema import MEASURES, TABLES
 from .common import COLOURS, colour_names, date_text
+from .qgis_symbols import markers
 
 _EARTH_RADIUS_M = 6_378_137.0
 _MERCATOR_LIMIT_DEG = 85.0
@@ -129,20 +130,21 @@ def _events(run: Run) -> str:
     return f"SELECT {_columns(run, 'events')} FROM {_table(run, 'events')}"
 
 
-def _name(run: Run) -> str:
-    """Return the column of a description's name, or else its id."""
-    return f"coalesce(nullif(CAST({_json_field(run, 'attributes', 'name')} AS text), ''), entity_id) AS name"
+def _naming(run: Run) -> str:
+    """Return the columns of a description's name, or else its id, and of its symbol's code."""
+    name, sidc = (f"CAST({_json_field(run, 'attributes', key)} AS text)" for key in ("name", "sidc"))
+    return f"coalesce(nullif({name}, ''), entity_id) AS name, coalesce({sidc}, '') AS sidc"
 
 
 def _current(run: Run) -> str:
-    return f"SELECT {_columns(run, 'entities')}, {_name(run)} FROM {_table(run, 'entities')} WHERE run_id = {run.id}"
+    return f"SELECT {_columns(run, 'entities')}, {_naming(run)} FROM {_table(run, 'entities')} WHERE run_id = {run.id}"
 
 
 def _latest_names(run: Run) -> str:
     """Return the query for each life's latest name, and whether it is still in the game."""
     return (
-        f"SELECT life, {_name(run)}, 1 AS remains FROM {_table(run, 'entities')} WHERE run_id = {run.id} "
-        f"UNION SELECT life, {_name(run)}, 0 FROM {_table(run, 'past_descriptions')} "
+        f"SELECT life, domain, {_naming(run)}, 1 AS remains FROM {_table(run, 'entities')} WHERE run_id = {run.id} "
+        f"UNION SELECT life, domain, {_naming(run)}, 0 FROM {_table(run, 'past_descriptions')} "
         f"WHERE run_id = {run.id} AND removed"
     )
 
@@ -168,7 +170,7 @@ def _segments(run: Run) -> str:
 def _stays(run: Run) -> str:
     """Return the query for each state with the time of the next, so that a unit at rest stays on the map."""
     return (
-        f"SELECT {_NAMING}, n.name, {_utc(run, 'b.time')} AS time, {_utc(run, 'a.time')} AS until, "
+        f"SELECT {_NAMING}, n.name, n.domain, n.sidc, {_utc(run, 'b.time')} AS time, {_utc(run, 'a.time')} AS until, "
         f"{', '.join(f'b.{name}' for name in MEASURES)}, b.geom "
         f"{_states_beside(run, 's.sim_time > b.sim_time ORDER BY s.sim_time')} "
         f"LEFT JOIN ({_latest_names(run)}) n ON n.life = b.life "
@@ -326,9 +328,11 @@ def project(run: Run, folder: Path) -> str:
         layers=_layers(run, folder),
         provider="ogr" if isinstance(run.database, GeoPackage) else "postgres",
         sides=[
-            (side, _literal(side), ",".join(map(str, bytes.fromhex(COLOURS[colour]))))
+            (side, ",".join(map(str, bytes.fromhex(COLOURS[colour]))))
             for side, colour in colour_names(run).items()
         ],
+        markers=markers(run),
+        literal=_literal,
         is_munition=f"kind IN ({', '.join(map(_literal, sorted(MUNITION_KINDS)))})",
         projection=projection,
         view_m=_view_m(area, projection),

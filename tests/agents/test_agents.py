@@ -12,9 +12,10 @@ from support.console import playing
 from support.games import Background, LiveGame, warclock
 from support.machine import ROOT
 from warclock.analysis import Agent, Commander, Encoding, Move, parallel_env, play_agents
-from warclock.analysis.agents.playing import SeatedGame, losses_in
+from warclock.analysis.agents.playing import SeatedGame
 from warclock.federate import UserError
 from warclock.model.events import Event
+from warclock.model.scores import losses_in
 from warclock.model.view.tracks import Tracks
 from warclock.scenarios import load_scenario, play
 

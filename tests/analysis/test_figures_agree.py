@@ -15,6 +15,8 @@ from warclock.analysis.workers import Workers
 from warclock.common.times import to_us
 from warclock.federate.finding import create
 from warclock.federate.local_game import LocalGame
+from warclock.model.game import Game
+from warclock.model.scores import total_losses
 from warclock.scenarios import load_scenario, play
 from warclock.scenarios.playing import run_info
 from warclock.spatial_store.reading import open_store
@@ -81,6 +83,8 @@ def test_scores_events_and_the_report_agree_over_restarts(tmp_path, name, seed, 
                 score for key, score in counted.items() if key.startswith(side) and key.endswith("_losses")
             ]
             assert len(facts.loss_times_s(side)) == sum(lost)
+        totals = total_losses(facts.run.scores, Game(sides=facts.run.sides))
+        assert Counter(totals) == Counter(loss.side for loss in facts.losses)
         assert facts.losses
         assert all(facts.inquest.cause_of(loss) for loss in facts.losses)
         assert len(facts.losses) == facts.counts["destroyed"]

@@ -17,6 +17,7 @@ from warclock.analysis import Agent, Move, futures, play_agents
 from warclock.analysis.design import parse_factors
 from warclock.analysis.futures import play_future
 from warclock.analysis.order_files import read_order_files
+from warclock.analysis.tally import Tally
 from warclock.common.errors import GameError, UserError
 from warclock.console.inquest import Inquest
 from warclock.console.recorded import RecordedSource
@@ -67,6 +68,33 @@ def test_a_future_has_the_weather_that_it_is_given(store, tmp_path):
         return sum(each.kind == "contact" for each in events)
 
     assert contacts("weather=[{visibility: 1 m, sea_state: 9}]") < contacts("weather=[]")
+
+
+_SINKING = """
+from warclock.federate import Federate
+
+class Sinking(Federate):
+    def step(self, step):
+        for id, lost_s in {"early": 50, "quiet": 150, "loud": 200, "spent": 150}.items():
+            kind = "missile" if id == "spent" else "ship"
+            step.publish(id, side="blue", kind=kind, domain="surface", lon=0, lat=0, health=float(step.time < lost_s))
+        if step.time == 200:
+            step.log("destroyed", "Sunk", side="blue", entity="loud")
+"""
+
+
+def test_a_future_has_the_losses_that_its_report_has(tmp_path):
+    (tmp_path / "sinking.py").write_text(_SINKING)
+    (tmp_path / "game.yaml").write_text(
+        "until: 5m\ncoast: false\nfederates: [{name: ships, simulator: 'sinking.py:Sinking'}]"
+    )
+    play(load_scenario(tmp_path / "game.yaml"), store := str(tmp_path / "game.gpkg"))
+    tally = Tally()
+    play_future(*find_start(store, None, "100s", []), 1, on_record=tally.note)
+    with open_store(store) as opened:
+        reported = Inquest(opened.run(), RecordedSource(opened.run())).losses
+    assert [(each.time_s, each.entity) for each in reported] == [(50, "early"), (150, "quiet"), (200, "loud")]
+    assert tally.losses() == [(150, "blue", "quiet", 0, 0), (200, "blue", "loud", 0, 0)]
 
 
 def test_a_change_to_the_forces_of_a_game_under_way_is_refused_and_not_ignored(store):

@@ -297,3 +297,16 @@ def test_a_batterys_esm_hears_only_a_radar_that_is_on():
             game.publish(id, side="red", lon=lon, lat=lat, attributes=attributes)
         game.run(120)
         assert {each.data["target"] for each in game.events if each.kind == "contact"} == {"loud"}
+
+
+def test_the_panel_and_the_record_call_a_battery_by_its_name_on_the_map():
+    with field(force("b7", name="Thunder")) as game:
+        game.order("b7", "fire", AIM, details={"rounds": 2})
+        assert "waiting for Thunder" in game.lines("Missions")["order-1"] and game.card("Thunder")
+        game.run_to("mission_result")
+        assert game.texts("mission_result") == ["order-1 accomplished: 2 rockets from Thunder"]
+        far = game.order("b7", "fire", (0, 400_000))
+        assert game.orders(id=far)[0]["reason"].startswith("Thunder: ")
+        assert not any(
+            "b7" in each.text for each in game.events if each.kind.startswith(("mission", "battery"))
+        )

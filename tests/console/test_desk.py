@@ -64,6 +64,30 @@ def test_a_minefield_keeps_its_mines_and_rules_when_it_is_redrawn_or_brought_bac
     assert rules() == (2, "hold")
 
 
+@pytest.mark.parametrize(("secret", "readers"), [({"side": "red"}, ["red"]), ({"public": False}, [])])
+def test_a_secret_zone_stays_so_when_it_is_redrawn(table, secret, readers):
+    def seen_by():
+        return [side for side in ("blue", "red") if "ambush" in table[side].get("game").text]
+
+    corners = [[-5, 49], [-4, 49], [-4, 50]]
+    table.post("director", "zones", name="ambush", points=corners, **secret)
+    table.post("director", "zones", name="ambush", points=corners[::-1], weapons="free")
+    table.post("director", "injects", injects=[{"at": "1m", "draw": {"name": "ambush", "points": corners}}])
+    table.run_until(70)
+    assert table.get("director", "injects")["injects"][0]["state"] == "fired" and seen_by() == readers
+    table.post("director", "zones", name="ambush", points=corners, side=None)
+    table.run_until(80)
+    assert seen_by() == ["blue", "red"]
+
+
+def test_injects_and_refusals_speak_of_units_as_the_map_does(table):
+    table.post("director", "units/set", id="osprey", name="Sea Hawk")
+    table.post("director", "injects", injects=[{"when": "destroyed", "entity": "osprey", "remove": "osprey"}])
+    [inject] = table.get("director", "injects")["injects"]
+    assert (inject["trigger"], inject["text"]) == ("on destroyed (Sea Hawk)", "remove Sea Hawk")
+    assert "Sea Hawk is not under" in table.refusal("land", "orders", entity="osprey", action="stop")[1]
+
+
 def test_one_refusal_among_several_is_listed_and_the_rest_are_done(table):
     acts = table.post("director", "units/set", ids=["nobody", "osprey"], health=0.25)["acts"]
     assert [each["state"] for each in acts] == ["refused", "done"]

@@ -84,6 +84,21 @@ def test_an_inject_that_is_added_to_a_long_list_is_brought_into_view(browser, ta
         expect(at("inject-29")).to_be_in_viewport()
 
 
+def test_the_form_shows_lengths_and_times_with_their_units(browser, table):
+    fog = {"id": "fog", "when": "contact", "delay": "20m", "weather": {"visibility": "2 km", "until": "30h"}}
+    table.post("director", "injects", injects=[fog])
+    with visit(browser, table.links["director"]) as page:
+        at = page.get_by_test_id
+        at("tab-injects").click()
+        at("inject-fog").get_by_label("Change").click()
+        for field, value in (
+            (at("act-visibility"), "2 km"),
+            (at("act-until"), "1d 6h"),
+            (page.get_by_label("Delay"), "20m"),
+        ):
+            expect(field).to_have_value(value)
+
+
 def test_a_seat_says_that_it_is_ready_and_the_others_see_it(browser, table):
     hub = table.local.hub
     hub.pace.turns = Turns(TurnRule(span="10m", seats=["joint", "red"]), hub.state.game)

@@ -179,6 +179,16 @@ def test_a_volley_or_an_umpires_act_is_one_row_of_the_feed(browser, game, links)
         expect(rows).to_have_count(4 + 5)
 
 
+def test_a_formations_steady_fire_is_one_row_of_the_feed(browser, game, links):
+    for minute in (0, 2, 4, 6, 30):
+        game.time = 60.0 * minute
+        game.log("detonation", "Fire from Guards hits", "blue")
+    with visit(browser, links["blue"]) as page:
+        expect(page.get_by_test_id("event")).to_have_text(
+            [re.compile(r"hits\s*$"), re.compile("hits ×4 in 6 min")]
+        )
+
+
 def test_an_undo_is_one_row_of_the_feed_unless_it_fails(browser, game, links):
     for id, kind, text in (("undo-1", "act_done", "Undone"), ("undo-2", "act_refused", "Not all was undone")):
         game.log("undo", f"The umpire undoes this: {id}", source="director")
@@ -303,7 +313,7 @@ def test_a_crowd_is_drawn_and_one_of_it_can_be_picked(browser, game, links):
         expect(page.get_by_test_id("selection")).to_contain_text("straggler")
 
 
-def test_ending_the_game_while_a_federate_is_lost_says_what_will_be_lost(browser, game, links):
+def test_ending_the_game_while_a_federate_is_lost_says_what_a_resume_must_do(browser, game, links):
     game.time, usual = 5400.0, game.status
     lost = {"name": "navy", "state": "lost", "observer": False, "lag_s": 0, "tardiness": 0}
     game.status = lambda: usual() | {"federates": [lost], "last_checkpoint": 3600.0}
@@ -313,7 +323,7 @@ def test_ending_the_game_while_a_federate_is_lost_says_what_will_be_lost(browser
         asked = []
         page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
         page.get_by_test_id("stop").click()
-    assert all(words in asked[0] for words in ("without navy", "T+01:00:00", "00:30:00 of play"))
+    assert all(words in asked[0] for words in ("without navy", "Nothing is lost", "last 00:30:00 again"))
     assert game.commands == []
 
 
@@ -370,14 +380,28 @@ def test_a_player_is_told_of_loading_of_the_day_and_track_and_of_the_result(brow
 
         at("tab-units").click()
         ended = {"outcome": "finished", "reason": "the convoy has arrived."}
-        game.status = lambda: usual() | {"ended": ended, "scores": {"ships_lost": 2}}
-        expect(at("ended")).to_contain_text(re.compile(r"the convoy has arrived\.\s*ships lost 2"))
+        game.status = lambda: usual() | {"ended": ended, "scores": {"ships_lost": 2}, "losses": {"red": 2}}
+        expect(at("ended")).to_contain_text(
+            re.compile(r"the convoy has arrived\.\s*Units lost in all: red 2\s*ships lost 2")
+        )
         page.route("**/api/**", lambda route: route.abort())
         page.wait_for_function("warclock.state.lost")
+        at("tab-events").click()
+        at("tab-units").click()
+        expect(at("too-late")).to_contain_text("warclock replay")
         at("tab-events").click()
         for shown in (120, 240):
             at("event").nth(shown - 1).scroll_into_view_if_needed()
         expect(at("event").last).to_contain_text("note 0")
+
+
+def test_a_page_that_is_out_of_sight_hears_of_the_end(browser, game, links):
+    usual = game.status
+    with visit(browser, links["blue"]) as page:
+        page.wait_for_function("window.warclock?.state.status")
+        page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
+        game.status = lambda: usual() | {"ended": {"outcome": "finished", "reason": "time is up"}}
+        expect(page.get_by_test_id("ended")).to_contain_text("time is up")
 
 
 def test_cards_keep_their_places_when_a_simulator_reorders_them(browser, game, links):

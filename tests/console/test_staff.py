@@ -127,6 +127,13 @@ def test_a_request_stays_open_until_the_umpire_answers_it(table):
     assert request() is None
 
 
+def test_a_request_reaches_the_director_in_another_sides_view(table):
+    table.post("red", "threads", to=["umpire"], text="A word")
+    table.post("red", "threads", to=["umpire"], text="Stop!", request="pause")
+    assert [each["request"] for each in table.get("director", "threads", side="blue")["threads"]] == ["pause"]
+    assert table.get("blue", "threads")["threads"] == []
+
+
 def test_drawings_are_shared_within_a_side(table):
     def labels(name, **query):
         return [each["label"] for each in table.get(name, "drawings", **query)["drawings"]]

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from warclock.console.symbols import symbols
+from warclock.model.symbols import symbols
 
 pytestmark = pytest.mark.long  # The library is slow to read its tables.
 

@@ -224,22 +224,22 @@ import os, sys, zmq.utils.monitor, encodings.idna
 from warclock.bus import connect
 from warclock.federate import UserError
 from warclock.federate.director_link import Director
+from warclock.federate import Federate, remote
 os.setuid(65534)
-with connect(sys.argv[1]) as bus:
-    bus.out(("allowed",))
-try:
-    Director(sys.argv[1]).stop()
-except UserError as error:
-    print(error)
+for attempt in (connect, Federate("spy").run, lambda hub: Director(hub).stop()):
+    try:
+        attempt(sys.argv[1])
+    except UserError as error:
+        print(error)
 """
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
-def test_without_keys_only_the_games_owner_can_direct_it(tmp_path):
+def test_without_keys_only_the_games_owner_can_join_or_direct_it(tmp_path):
     with LiveGame(tmp_path, "empty") as game:
         tried = subprocess.run([sys.executable, "-c", AS_NOBODY, game.hub], capture_output=True, text=True)
-        assert "only the user who started this game" in tried.stdout, tried.stderr
-        assert not game.director.status()["ended"] and game.director.tuples()[0] == 1
+        assert tried.stdout.count("only the user who started this game") == 3, tried.stderr
+        assert not game.director.status()["ended"]
 
 
 @pytest.mark.parametrize("find", [local_user._is_in_proc, local_user._is_among_processes])

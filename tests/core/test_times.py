@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from warclock.common.times import parse_date, parse_duration, parse_rate, parse_time
+from warclock.common.times import format_duration, parse_date, parse_duration, parse_rate, parse_time
 from warclock.federate import Distance, Speed, UserError
 
 START = datetime(2030, 5, 1, 6, tzinfo=UTC)
@@ -93,3 +93,9 @@ def test_a_zone_is_read_as_people_mean_it(spelling):
 def test_a_named_zone_is_not_taken_for_utc():
     with pytest.raises(UserError, match="zone CST"):
         parse_date("2030-05-01 06:00 CST")
+
+
+@pytest.mark.parametrize("seconds", [0, 5400, 86_400, 12 * 86_400 + 3723])
+def test_a_time_that_is_printed_can_be_typed(seconds):
+    printed = format_duration(seconds)
+    assert parse_duration(printed) == parse_time(f"T+{printed}", START) == seconds

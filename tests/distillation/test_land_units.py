@@ -378,10 +378,13 @@ def test_a_radar_that_is_off_is_blind_while_the_unit_goes_on_with_its_eyes_and_i
         assert answer(game, task)[0] == "done"
 
 
-def test_an_esm_sensor_is_refused_and_does_not_see_everything():
-    types = {"ears": {"like": "scout", "sensors": {"esm": {"kind": "esm", "range": 3000, "detects": "land"}}}}
+@pytest.mark.parametrize(
+    ("key", "why"), [({"kind": "esm"}, "no esm"), ({"identify": 100}, "Take 'identify' out")]
+)
+def test_a_sensor_that_would_tell_more_than_its_type_says_is_refused(key, why):
+    types = {"ears": {"like": "scout", "sensors": {"ears": key | {"range": 3000, "detects": "land"}}}}
     with (
         playing(force("a", "scout", "blue", 0, 0), types=types) as game,
-        pytest.raises(UserError, match="no esm"),
+        pytest.raises(UserError, match=why),
     ):
         game.add_unit("b", "ears", "blue", point(100, 0))

@@ -74,11 +74,27 @@ def test_each_fires_once_whatever_dies(host, lockstep):
 def test_a_branch_keeps_those_before_it_and_may_change_those_after(host, tmp_path, lockstep):
     scenario = Scenario(GAME | {"lockstep": lockstep}, "game.yaml")
     _, fired, _ = host(scenario)
-    changes = ["injects.last.at=35", "injects.surge.at=38"]
+    changes = ["injects.last.at=35", "injects.surge.at=12"]
     scenario, origin, _ = find_origin(str(tmp_path / "game.gpkg"), 1, 13, changes, scenario)
     assert host(scenario, origin=origin, orders_given=3)[1] == [*fired[:3], ("last", 35)]
     with pytest.raises(UserError, match="Inject surge fired at"):  # Its futures would all be alike.
         find_start(str(tmp_path / "game.gpkg"), 1, "13s", [], varied=["injects.surge.at"])
+    for at in (13, None):
+        with pytest.raises(UserError, match="Inject surge fired at"):
+            find_origin(str(tmp_path / "game.gpkg"), 1, at, ["injects.surge.at=38", "until=50"])
+
+
+@pytest.mark.parametrize("number", ["1", "2", "3"])
+def test_a_change_to_one_of_several_alike_leaves_the_others(host, tmp_path, number):
+    store, scenario = (
+        str(tmp_path / "game.gpkg"),
+        Scenario(GAME | {"injects": [{"at": 40, "text": "End"}] * 3}, "game.yaml"),
+    )
+    host(scenario)
+    wanted = [(number, 35), *((each, 40) for each in "123" if each != number)]
+    for run_id, at, changes in (1, 13, [f"injects.{number}.at=35"]), (2, 20, ["units.step=1"]):
+        scenario, origin, _ = find_origin(store, run_id, at, changes)
+        assert host(scenario, origin=origin, orders_given=3)[1] == wanted
 
 
 def test_a_branch_may_change_one_whose_event_has_come(host, tmp_path):

@@ -19,6 +19,7 @@ def test_a_saved_game_starts_where_the_old_one_stood(tmp_path):
         old.post("director", "units/remove", id="lorry-1")
         old.post("director", "sides", relation="neutral", side="blue", other="red")
         old.post("director", "zones", name="box", points=[[179, 1], [-179, 1], [-179, 2]], side="red")
+        old.post("director", "zones", name="plan", points=[[0, 1], [1, 1], [1, 2]], public=False)
         old.post("director", "weather", sea_state=6, until="1h")
         injects = [
             {"id": "past", "at": "1m", "text": "Past"},
@@ -42,6 +43,7 @@ def test_a_saved_game_starts_where_the_old_one_stood(tmp_path):
     assert [(each["at"], each["text"]) for each in spec.injects] == [("16m", "To come")]
     with playing(path, until_s=0) as new:
         after = units(new)
+        assert ['"plan"' in new[each].get("game").text for each in ("director", "blue")] == [True, False]
         assert "red" not in new.get("director", "sides")["sides"]["blue"]["enemies"]
     assert after.keys() == before.keys() and after["kestrel"]["task"] == "go_to"
     for id, unit in before.items():

@@ -8,7 +8,9 @@ from warclock.federate import Feature, FireMission, Force, Game, Order, Side, Us
 from warclock.federate.testing import Conformance, Harness
 from warclock.model.catalogue import read_types
 from warclock.scenarios.catalogues import bundled_types
+from warclock.simulators.naval.classes import type_of_group
 from warclock.simulators.naval.federate import Naval
+from warclock.simulators.naval.settings import ShipFigures, Submarines
 
 SEA = Game(
     area=(-5, 49.2, -4, 49.8), types=bundled_types(), sides={"blue": Side(enemies=["red"]), "red": Side()}
@@ -179,3 +181,8 @@ def test_resume_takes_a_counted_ship_back_to_its_own_zone():
         game.order(Order(entity="navy-e1", action="resume"))
         game.run(1800)
         assert km_from(game.entities["navy-e1"], places["own"]) < 3
+
+
+def test_only_the_hunts_own_submarines_raid_neutrals_unasked():
+    assert not ShipFigures().attack_merchants
+    assert type_of_group("raider", "submarine", Submarines()).figures["attack_merchants"]

@@ -88,6 +88,25 @@ def test_qgis_labels_a_unit_with_its_latest_name_or_else_its_id(location, tmp_pa
     assert (at_end, midway) == ({"Kent", "b"}, {"Kent", "b", "Tūī"})
 
 
+def test_qgis_draws_each_unit_by_its_code_or_else_its_kind(location, tmp_path):
+    units = [
+        described(0, 0, "by kind", type="frigate"),
+        described(0, 1, "by code", "red", "odd", "land", type="it's <new>", sidc="10061000181211000000"),
+        described(0, 2, "neither", "red", "odd", "land"),
+        described(0, 3, "round", kind="missile", domain="air"),
+    ]
+    record(location, *units, *(state(0, slot, -4 + slot / 2) for slot in range(4)))
+    assert warclock("qgis", location, "--out", tmp_path / "game.qgs").returncode == 0
+    done = subprocess.run(probe(tmp_path / "game.qgs"), env=HEADLESS, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["markers"] == {
+        "by kind": ["frigate", "SvgMarker"],
+        "by code": ["it's <new>", "SvgMarker"],
+        "neither": ["other", "SimpleMarker"],
+        "round": ["other", "SimpleMarker"],
+    }
+
+
 def test_the_umpires_zones_are_in_qgis_and_the_exports(location, tmp_path):
     def square(west):
         return [[west, 49], [west + 0.5, 49], [west + 0.5, 49.5], [west, 49.5]]

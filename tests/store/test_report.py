@@ -79,7 +79,8 @@ def test_the_umpires_acts_are_no_losses_and_field_no_unit_twice(location):
     assert [(each.entity, each.shooter) for each in facts.losses] == [("twice", "enemy")] * 2
     assert 300 < facts.losses[0].time_s < 3600 < facts.losses[1].time_s
     assert outcome.scores["blue_units_lost"] == 2
-    assert facts.fielded == {("blue", "infantry"): 3, ("red", "infantry"): 1}
+    assert facts.fielded == {("blue", "infantry-battalion"): 3, ("red", "infantry-battalion"): 1}
+    assert {facts.type_lost(each) for each in facts.losses} == {"infantry-battalion"}
 
 
 def test_a_branch_is_reported_beside_its_parent(tmp_path):
@@ -179,3 +180,21 @@ def test_the_injects_are_listed_as_they_fired(tmp_path):
         build_report(store.run()).write(tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "change the weather to sea state 7, visibility 0.7 km" in report and "Never" not in report
+
+
+def test_a_simulators_orders_are_not_a_seats_decisions(tmp_path):
+    def given(source, id):
+        data = {"id": id, "action": "stop", "text": "stop"}
+        return event(1, "order", "Stop", "blue", "frigate", data=data)._replace(source=source)
+
+    record(
+        tmp_path / "game.gpkg",
+        described(0, 0, "frigate"),
+        state(0, 0, 0),
+        given("fleet", "1"),
+        given("admiral", "2"),
+    )
+    with open_store(tmp_path / "game.gpkg") as store:
+        build_report(store.run()).write(tmp_path / "report.html")
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "admiral (1)" in report and "fleet (1)" not in report

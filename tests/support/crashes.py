@@ -20,10 +20,11 @@ from warclock.bus.requests import Requests
 from warclock.bus.server import Server
 from warclock.bus.templates import ANY, encode_template
 from warclock.director import hub_journal, opening
+from warclock.director.bases import Base, lines_after
 from warclock.director.briefing import Briefing
 from warclock.director.hosting import Hosting
 from warclock.director.hub_journal import HubJournal
-from warclock.director.resuming import Base, find_origin, lines_after
+from warclock.director.resuming import find_origin
 from warclock.federate.configuring import configure
 from warclock.federate.finding import create
 from warclock.federate.runner import Runner

@@ -49,6 +49,20 @@ def labels(settings):
     return sorted({label.labelText for label in job.takeLabelingResults().allLabels()})
 
 
+def markers(layer, settings):
+    """Return each unit's rule in the legend, and how its marker is drawn."""
+    renderer, context = layer.renderer().clone(), core.QgsRenderContext.fromMapSettings(settings)
+    renderer.startRender(context, layer.fields())
+    labels, found = {item.ruleKey(): item.label() for item in renderer.legendSymbolItems()}, {}
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        for symbol in renderer.originalSymbolsForFeature(feature, context):
+            key = max(renderer.legendKeysForFeature(feature, context), key=len)
+            found[feature["entity_id"]] = labels[key], symbol.symbolLayer(0).layerType()
+    renderer.stopRender(context)
+    return found
+
+
 def render(settings):
     job = core.QgsMapRendererSequentialJob(settings)
     job.start()
@@ -97,6 +111,7 @@ def main(path, folder, frame_start, *options):
         "whole": draw(map_settings(project), f"{folder}/whole.png"),
         "frame": draw(map_settings(project, frame), f"{folder}/frame.png"),
         "labels": [labels(map_settings(project, period)) for period in (None, frame)],
+        "markers": markers(layers["Current positions"], map_settings(project)),
     }
     if "edit" in options:
         edit_zones(layers["Zones"])

@@ -155,3 +155,15 @@ def test_a_pilot_with_weapons_free_spares_a_neutral_that_it_can_identify_unless_
         order(game, "f", "attack", (18.1, 57.5), target="n")
         game.run(60)
         assert events(game, "fire", target="n")
+
+
+def test_a_base_says_who_has_its_order_and_whether_they_can_fly():
+    with patrolling(4) as game:
+        assert (
+            order(game, "base", "reconnoitre", *STATION, details={"type": "fighter"})["reason"]
+            == "it is passed to f-1"
+        )
+        game.set_weather(visibility="200 m")
+        game.run(60)
+        answer = order(game, "base", "air_patrol", *STATION)
+        assert answer["reason"] == "it is passed to 3 aircraft, grounded for now by the weather"

@@ -34,7 +34,8 @@ def test_ctl_takes_the_names_on_the_map_and_says_what_came_of_each_act(tmp_path)
             return [each[key] for each in json.loads(ctl(*words, "--json"))]
 
         game.wait_for(lambda _: len(game.director.units()) == 4)
-        assert ctl("order", "task group", "Go To", "--point=17.7,57.6").count("is accepted") == 3
+        answers = ctl("order", "task group", "Go To", "--point=17.7,57.6")
+        assert answers.count("is accepted") == 3 and ". Osprey: " in answers
         assert "Did you mean 'patrol'" in ctl("order", "TG", "patrl")
         assert listed("entity", "orders", "osprey") == ["f"]
         assert listed("entity", "orders", "convoy") == ["convoy-1", "convoy-2"]
@@ -73,3 +74,7 @@ def test_ctl_takes_the_names_on_the_map_and_says_what_came_of_each_act(tmp_path)
         assert ctl("undo", "--list").splitlines()[:5] == told
         assert [ctl("undo") for _ in told] == [f"Undone: {each}.\n" for each in told]
         assert listed("id", "orders", "--open") == before != []
+
+        ctl("unit", "add", "port", "--type", "air-base", "--side", "blue", f"--at={INLAND[0]},{INLAND[1]}")
+        ctl("unit", "add", "jet", "--type", "fighter", "--side", "blue", "aboard=port")
+        assert "aboard port" in ctl("units")

@@ -141,3 +141,25 @@ def test_a_tuple_that_is_no_missile_is_ignored():
             game.out(("not intercepted", text))
         game.run(30)
         assert game.entities["target"].health == 1
+
+
+def test_a_missile_is_known_in_any_letter_case_and_a_shell_is_not_one():
+    with game_of() as game:
+        game.run(20)
+        assert [strike(game, weapon=name) for name in ("Cruise Missile", "shell")] == [0, 1]
+
+
+def test_an_aircrafts_guided_weapon_is_shot_at_whatever_its_name():
+    harpoon = {"range": "90 km", "attacks": "surface", "rounds": 1, "hit_chance": 1, "speed": 600}
+    raider = {"simulator": "air", "kind": "strike", "domain": "air", "speed": 250, "altitude": 6000}
+    raider |= {
+        "sensors": {"radar": {"range": "150 km", "detects": "surface"}},
+        "weapons": {"harpoon": harpoon},
+    }
+    guard = {"like": "frigate", "weapons": {"missile": {"intercepts": 1, "attacks": "land"}}}
+    forces = unit("guard", "guard", OFFSHORE), unit("r", "raider", (16.8, 57.6), "red")
+    with playing(*forces, step="5s", types={"guard": guard, "raider": raider}) as game:
+        order(game, "r", "attack", OFFSHORE, target="guard")
+        game.run(600)
+        assert events(game, "fire", weapon="harpoon") and events(game, "intercepted")
+        assert game.entities["guard"].health == 1

@@ -173,13 +173,14 @@ async function plant() {
 
 async function drawZone({ name, side }) {
   const answer = await ask("area", `Zone ${name}`, { fewest: 3, verb: "Save" });
-  if (answer && (await act(`Drew the zone ${name}`, "zones", { name, side: side || null, points: answer.points }))) zone.name = "";
+  if (answer && (await act(`Drew the zone ${name}`, "zones", { name, side: side || undefined, points: answer.points }))) zone.name = "";
 }
 
 const back = reactive({ to: "", isUnderWay: false });
 
 async function rewind() {
-  const time = format.readTime(back.to, state.game.start, state.time, true);
+  const read = format.readTime(back.to, state.game.start, state.time, true);
+  const time = typeof read === "number" ? Math.max(0, read) : read;
   const when = typeof time === "number" ? format.when(state.game.start, time, state.time) : time;
   if (!confirm(`Take the game back to ${when}, for everyone? What has happened since stays in the store, as a run of its own.`)) return;
   back.isUnderWay = true;
@@ -275,8 +276,8 @@ export const Desk = {
       <h2>Zones</h2>
       <ul class="rules" v-if="zones.length">
         <li v-for="each in zones" data-testid="zone">
-          <span class="wide">{{ each.name }} <small>{{ each.side }}</small></span>
-          <button class="quiet" title="Redraw" aria-label="Redraw" @click="drawZone(each)"><i class="mdi-pencil"></i></button>
+          <span class="wide">{{ each.name }} <small>{{ each.side ?? (each.director_only && "director only") }}</small></span>
+          <button class="quiet" title="Redraw" aria-label="Redraw" @click="drawZone({ name: each.name })"><i class="mdi-pencil"></i></button>
           <button class="quiet" title="Delete" aria-label="Delete" @click="removeZone(each)"><i class="mdi-close"></i></button>
         </li>
       </ul>

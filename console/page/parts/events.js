@@ -14,7 +14,7 @@ const FETCHED = 1000;
 const KEPT = 20_000;
 const MOST_FETCHED = 5000;
 const REPLAY_ROWS = 400;
-const VOLLEY_GAP_S = 15;
+const VOLLEY_GAPS_S = { fire: 15, detonation: 300 }; // A formation's fire lands every few minutes, for hours.
 const [NOTABLE, EVERYTHING] = ["\0notable", "\0everything"]; // No kind can have these names.
 const ACTS = new Set(["unit_add", "unit_change", "unit_remove"]);
 const TONES = { destroyed: "bad", damaged: "bad", order_refused: "bad", failover: "warning", detonation: "warning", fire: "warning", order: "active", message: "active", seat_message: "active", tempo: "active" };
@@ -25,11 +25,11 @@ function foldVolleys(events) {
   for (const event of events) {
     const key = JSON.stringify([event.kind, event.side, event.text]);
     const volley = volleys.get(key);
-    if (volley && Math.abs(event.time - volley.until) <= VOLLEY_GAP_S) {
+    if (volley && Math.abs(event.time - volley.until) <= VOLLEY_GAPS_S[event.kind]) {
       [volley.count, volley.until] = [volley.count + 1, event.time];
     } else {
       rows.push({ ...event, count: 1, until: event.time });
-      if (event.kind === "fire" || event.kind === "detonation") volleys.set(key, rows.at(-1));
+      if (Object.hasOwn(VOLLEY_GAPS_S, event.kind)) volleys.set(key, rows.at(-1));
     }
   }
   return rows;
@@ -169,7 +169,8 @@ export const Events = {
       const sides = [...new Set(told.map((each) => each.side))].join(" and ");
       return `Done${when === asked ? "" : ` at ${when}`}${sides && `, ${sides} told`}`;
     }
-    return { outcomeOf, extend, dateOf, text, kind, kinds, events, list, partial, reached, visit, colour, NOTABLE, EVERYTHING, TONES };
+    const spanOf = ({ time, until }) => (Math.abs(until - time) >= 60 ? ` in ${Math.round(Math.abs(until - time) / 60)} min` : "");
+    return { outcomeOf, spanOf, extend, dateOf, text, kind, kinds, events, list, partial, reached, visit, colour, NOTABLE, EVERYTHING, TONES };
   },
   template: `
     <section class="tab">
@@ -186,7 +187,7 @@ export const Events = {
         <li v-for="(event, row) in events" :key="event.number" :class="{ future: row > reached, current: row === reached }" data-testid="event"
           :style="{ borderLeftColor: colour(event.side) }" tabindex="0" @click="visit(event)" @keydown.enter="visit(event)">
           <time :title="'T+' + format.elapsed(event.time)"><small v-if="dateOf(event.time)" class="block">{{ dateOf(event.time) }}</small>{{ format.timeOfDay(state.game.start, event.time) }}</time>
-          <p><span class="kind" :class="TONES[event.kind]">{{ format.words(event.kind) }}</span> {{ event.text }} <small v-if="event.count > 1">×{{ event.count }}</small>
+          <p><span class="kind" :class="TONES[event.kind]">{{ format.words(event.kind) }}</span> {{ event.text }} <small v-if="event.count > 1">×{{ event.count }}{{ spanOf(event) }}</small>
             <small v-if="event.doneAt !== undefined" class="block" :title="event.told.map((each) => each.side + ': ' + each.text).join(' · ')">{{ outcomeOf(event) }}</small></p>
         </li>
         <li v-if="!events.length" class="empty">No events{{ text ? " match" : " yet" }}.</li>

@@ -7,20 +7,20 @@ import { computed } from "../vue.js";
 
 const MAX_SCORES = 200;
 
-/** The game is saved as it ends, unless a federate is away. */
-function whatEndingLoses({ federates, last_checkpoint: savedAt, sim_time: now }) {
+/** The game is saved as it ends, unless a federate is away. Its record is whole either way. */
+function whatEndingCosts({ federates, last_checkpoint: savedAt, sim_time: now }) {
   const away = federates.filter((each) => !each.observer && ["lost", "failed"].includes(each.state)).map((each) => each.name);
   if (!away.length) return "";
-  const loss =
-    savedAt == null
-      ? `There is no checkpoint, so all ${elapsed(now)} of play could not be resumed.`
-      : `It would resume from the checkpoint at T+${elapsed(savedAt)}, and the ${elapsed(now - savedAt)} of play since then would be lost.`;
-  return `\n\nThe game cannot be saved without ${away.join(", ")}. ${loss} To keep it all, wait for ${away.length > 1 ? "them" : "it"}, or restart or drop ${away.length > 1 ? "them" : "it"} first.`;
+  return `\n\nNo checkpoint can be taken without ${away.join(", ")}. Nothing is lost, but on resuming, the simulators will first do the last ${elapsed(now - (savedAt ?? 0))} again.`;
 }
 
 export const Scores = {
-  setup: () => ({ scores: computed(() => Object.entries(state.status?.scores ?? {}).toSorted(([a], [b]) => a.localeCompare(b)).slice(0, MAX_SCORES)) }),
+  setup: () => ({
+    scores: computed(() => Object.entries(state.status?.scores ?? {}).toSorted(([a], [b]) => a.localeCompare(b)).slice(0, MAX_SCORES)),
+    totals: computed(() => Object.entries(state.status?.losses ?? {}).map((each) => each.join(" ")).join(", ")),
+  }),
   template: `
+    <p v-if="totals" data-testid="total-losses">Units lost in all: <b>{{ totals }}</b></p>
     <ul class="scores" data-testid="scores">
       <li v-for="[name, score] in scores">
         <small>{{ format.words(name) }}</small> <b>{{ format.plain(score) }}</b>
@@ -31,7 +31,7 @@ export const Scores = {
 export const Game = {
   components: { Scores },
   setup() {
-    const stop = () => confirm(`End the game for everyone?${whatEndingLoses(state.status)}`) && command("stop");
+    const stop = () => confirm(`Stop the game for everyone? \`warclock resume\` can go on with it, so players are shown no scores.${whatEndingCosts(state.status)}`) && command("stop");
     async function checkpoint() {
       const taken = await command("checkpoint");
       if (!taken) return;
@@ -55,7 +55,7 @@ export const Game = {
       <h2>The game</h2>
       <fieldset class="row" :disabled="!canCommand()">
         <button data-testid="checkpoint" @click="checkpoint">Take a checkpoint</button>
-        <button class="danger" data-testid="stop" @click="stop">End the game</button>
+        <button class="danger" data-testid="stop" @click="stop">Stop the game</button>
       </fieldset>
       <button :disabled="!canCommand()" data-testid="save-scenario" @click="save">Save as a new scenario</button>
       <Scores />

@@ -29,12 +29,14 @@ const ACTS = {
 
 const filled = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== "" && value != null));
 const copy = (data) => JSON.parse(JSON.stringify(data));
+const typedSpan = (seconds) => (Number.isInteger(seconds) ? format.duration(seconds) : `${seconds}s`);
 
 function actsOf(inject) {
   return Object.keys(ACTS).flatMap((key) => {
     const given = inject[key];
     if (!given) return [];
     if (key === "text") return [{ key, values: { to: inject.to?.join(", "), from: inject.from, text: given } }];
+    if (key === "weather") return [{ key, values: { ...copy(given), visibility: given.visibility && `${given.visibility / 1000} km`, until: given.until && typedSpan(given.until) } }];
     if (RELATIONS.includes(key)) return [{ key, values: { side: given[0], other: given[1] } }];
     return [given].flat().map((each) => ({ key, values: typeof each === "string" ? { name: each } : copy(each) }));
   });
@@ -58,7 +60,7 @@ export function draftOf(inject = null, time = null) {
   const acts = inject ? actsOf(inject) : [{ key: "text", values: {} }];
   const trigger = Object.keys(TRIGGERS).find((key) => key in given) ?? "hand";
   const { id, held, notes, at, when, side, entity, zone, after, delay } = given;
-  return reactive({ id, held, notes, at, when, side: side ?? "", entity, zone, after, delay: delay && `${delay}s`, trigger, acts });
+  return reactive({ id, held, notes, at, when, side: side ?? "", entity, zone, after, delay: delay && typedSpan(delay), trigger, acts });
 }
 
 export function injectOf(draft) {

@@ -4,10 +4,9 @@ import { get } from "../api.js";
 import { command, notify, state, useRepeat } from "../state.js";
 import { shallowRef } from "../vue.js";
 
-function role({ seat, side }) {
+function role({ seat, side, commands }) {
   if (!Object.hasOwn(state.game.seats, seat)) return `all of ${side}`;
-  const { watches, commands } = state.game.seats[seat];
-  return watches ? `watches ${side}` : `${side}: ${commands.join(", ") || "all"}`;
+  return state.game.seats[seat].watches ? `watches ${side}` : `${side}: ${commands.join(", ") || "all"}`;
 }
 
 async function copy({ seat, link }, event) {

@@ -200,20 +200,19 @@ def zone(
     name: Annotated[str, typer.Argument(metavar="NAME")],
     keys: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]…", help="As under zones: side, weapons or mines"),
+        typer.Argument(metavar="[KEY=VALUE]…", help="As under zones: side, weapons, mines or public"),
     ] = None,
     point: Corners = None,
     delete: Annotated[bool, typer.Option("--delete")] = False,
 ) -> None:
-    """Draw a zone, in place of any with that name, or delete one."""
+    """Draw a zone, or delete one. One that is redrawn keeps the keys that are not given."""
     from ....federate.umpire import checked
     from ....model.zones import Zone
 
     if delete == bool(point):
         raise UserError("Give three or more corners, each as --point=LON,LAT, or else --delete.")
-    drawn = (
-        checked(Zone, **assigned_keys(keys) | {"points": point}).model_dump(by_alias=True) if point else {}
-    )
+    given = checked(Zone, **assigned_keys(keys) | {"points": point}) if point else None
+    drawn = given.model_dump(by_alias=True, exclude_unset=True) if given else {}
     director_of(context).set_zone(name, drawn.pop("points", None), **drawn)
     print(f"{'Deleted' if delete else 'Drew'} the zone {name}.")
 

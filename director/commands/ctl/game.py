@@ -156,7 +156,7 @@ def drop(context: typer.Context, name: Annotated[str, typer.Argument(metavar="NA
 
 @ctl.command()
 def stop(context: typer.Context) -> None:
-    """End the game, with a checkpoint."""
+    """Stop the game, with a checkpoint. `warclock resume` goes on with it."""
     director_of(context).stop()
     print("Stopping.")
 

@@ -37,6 +37,10 @@ def unit_names(units: list["UnitSummary"]) -> Names:
     return Names((each["id"], each["name"]) for each in units)
 
 
+def _names_by_id(units: list["UnitSummary"]) -> dict[str, str]:
+    return {each["id"]: each["name"] for each in units}
+
+
 def spelt_side(director: "Director", name: str | None, units: list["UnitSummary"]) -> str | None:
     """Return a side as the game spells it."""
     if name is None:
@@ -84,7 +88,8 @@ def units(context: typer.Context, side: Side = None, as_json: Json = False) -> N
         return
     rows = [
         (
-            *(each["id"], each["name"], each["type"], each["side"], f"{each['lon']:.4f},{each['lat']:.4f}"),
+            *(each["id"], each["name"], each["type"], each["side"]),
+            f"aboard {each['aboard']}" if each["aboard"] else f"{each['lon']:.4f},{each['lat']:.4f}",
             *(f"{each['health']:.0%}", each["task"]),
             ", ".join(f"{name} {share:.0%}" for name, share in each["stores"].items()),
         )
@@ -126,6 +131,7 @@ def order(
     from ....federate.umpire import checked
     from ....model.forces import Task
     from ....model.interactions import Order
+    from ...terminal import printable
 
     details = assigned_keys(detail) | ({} if text is None else {"text": text})
     task = checked(Task, action=action, points=point or [], speed=speed, target=target, details=details)
@@ -139,21 +145,19 @@ def order(
         entries = [each if _is_answered(each) else director.orders(id=each["id"])[0] for each in entries]
         if all(map(_is_answered, entries)):
             break
-    refusals = []
+    refusals, names = [], _names_by_id(director.units())
     for entry in entries:
+        unit = names.get(entry["entity"], entry["entity"])
         reason = entry["reason"] or (
             "it is answered at the unit's next step" if entry["state"] == "pending" else ""
         )
         if entry["state"] == "refused":
-            refusals.append(
-                f"{entry['entity']} refuses {entry['id']}: {reason.removesuffix('.')}.".replace("?.", "?")
-            )
+            refusals.append(f"{unit} refuses {entry['id']}: {reason.removesuffix('.')}.".replace("?.", "?"))
         else:
-            print(
-                f"{entry['id']} is {entry['state']}{reason and f': {reason}'}. {entry['entity']}: {entry['text']}"
-            )
+            state = f"{entry['id']} is {entry['state']}{reason and f': {reason}'}"
+            print(printable(f"{state}. {unit}: {entry['text']}"))
     if refusals:
-        raise UserError("\n".join(refusals))
+        raise UserError("\n".join(map(printable, refusals)))
 
 
 def _is_answered(entry: "OrderEntry") -> bool:
@@ -196,7 +200,7 @@ def orders(
     if as_json:
         print(json.dumps(listed, default=str))
         return
-    names = {each["id"]: each["name"] for each in everyone or director.units()}
+    names = _names_by_id(everyone or director.units())
     rows = [
         (
             each["id"],

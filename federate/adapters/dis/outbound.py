@@ -10,7 +10,7 @@ import numpy as np
 from ....common.errors import GameError
 from ....model import interactions
 from ....model.fields import PlainMap
-from ....model.frames import ALT, HEADING, HEALTH, ROLL, Description
+from ....model.frames import ALT, HEADING, HEALTH, ROLL, Description, name_on_map
 from ....model.picture import Entities
 from . import earth, entity_types, pdus
 from .pdus import EntityState, Id, Vector
@@ -110,7 +110,7 @@ class Outbound:
 
     def _state(self, description: Description, motion: list[list[float]], health: float) -> EntityState:
         entity_type = self._type(description.kind, description.domain)
-        label = str(description.attributes.get("name") or description.id)
+        label = name_on_map(description)
         return EntityState(
             self.id_of(description.id),
             force=self._forces.force_of(description.side),

@@ -135,9 +135,14 @@ def _parts(code: str) -> _Parts:
     return _Parts(icons, frame, role, amplifier, code[3] == "A")
 
 
+def view_box(svg: str) -> list[float]:
+    """Return a symbol's left, top, width and height."""
+    return [*map(float, svg.split('viewBox="', 1)[1].split('"', 1)[0].split())]
+
+
 def _shapes_and_box(svg: str) -> tuple[str, dict[str, float]]:
-    start, shapes = svg.removesuffix("</svg>").split(">", 1)
-    left, top, width, height = map(float, start.split('viewBox="')[1].rstrip('"').split())
+    shapes = svg.removesuffix("</svg>").split(">", 1)[1]
+    left, top, width, height = view_box(svg)
     right, bottom = left + width, top + height
     return shapes, {"x1": left + _MARGIN, "y1": top + _MARGIN, "x2": right - _MARGIN, "y2": bottom - _MARGIN}
 
