@@ -12,7 +12,7 @@ from ..model.acts import UMPIRED
 from ..model.entities import MUNITION_KINDS
 from ..model.events import Event
 from ..model.fields import PlainMap
-from ..model.frames import Description
+from ..model.frames import Description, type_or_kind
 from ..spatial_store.history import Lifetime
 from ..spatial_store.reading import Run
 from .pages import Link
@@ -28,10 +28,6 @@ class WeaponUse:
     misses: int = 0
 
 
-def _type_of(unit: Description) -> str:
-    return str(unit.attributes.get("type") or unit.kind)
-
-
 class Facts:
     def __init__(self, run: Run, replay: str | None = None) -> None:
         self.run, self.replay = run, replay
@@ -42,7 +38,7 @@ class Facts:
         self.source = RecordedSource(run)
         self.inquest = Inquest(run, self.source)
         self.lives, self.losses = self.inquest.lives, self.inquest.losses
-        self.fielded = Counter((unit.side, _type_of(unit)) for unit in self._units())
+        self.fielded = Counter((unit.side, type_or_kind(unit)) for unit in self._units())
         self._lives_of: defaultdict[str, list[Lifetime]] = defaultdict(list)
         for life in self.lives:
             self._lives_of[life.description.id].append(life)
@@ -73,7 +69,7 @@ class Facts:
     def type_lost(self, loss: Loss) -> str:
         """An id may be used again, for a unit of another type."""
         lives = self._lives_of[loss.entity]
-        return _type_of(
+        return type_or_kind(
             next((each for each in reversed(lives) if each.created_s <= loss.time_s), lives[0]).description
         )
 

@@ -86,7 +86,7 @@ class _Zone(Body):
     side: Name | None = None
     weapons: Engagement | None = None
     mines: float | None = None
-    public: bool = True
+    public: bool | None = None
 
 
 class _Revelation(_Units):
@@ -132,7 +132,7 @@ def _act_on_each(
 ) -> Response:
     """One unit's refusal is the reply. Among several, the others are still acted on, and it is listed."""
     ids = given.named
-    if takes_passengers and not isinstance(live, DraftSource):  # In a draft they stay where they were.
+    if takes_passengers:
         ids = less_passengers(ids, live.moment(None).entities.descriptions)
     with _changing(live, may_be_slow=True) as (director, done):
         answers = director.act_on_each(ids, lambda id: act(director, id), ANSWER_WITHIN_S)
@@ -184,13 +184,14 @@ def change(live: Live, given: _Changes) -> Response:
         _give(director, id, given.orders)
         return answer
 
-    return _act_on_each(live, given, act, takes_passengers="side" in changes and not places)
+    return _act_on_each(live, given, act, takes_passengers=bool(places or changes.keys() & {"side", "at"}))
 
 
 @router.post("/units/remove")
 def remove(live: Live, given: _Units) -> Response:
+    is_game = not isinstance(live, DraftSource)  # In a draft, passengers stay where they were.
     return _act_on_each(
-        live, given, lambda director, id: director.remove_unit(id, 0.0), takes_passengers=True
+        live, given, lambda director, id: director.remove_unit(id, 0.0), takes_passengers=is_game
     )
 
 

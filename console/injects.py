@@ -1,9 +1,10 @@
 """The director's routes for injects. No player can reach them."""
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from ..federate.umpire import IdsInUseError
 from ..model.fields import Name, PlainMap
 from ..model.injects import MAX_INJECTS
 from ..scenarios.inject_sheets import read_sheet
@@ -34,13 +35,16 @@ def plan(live: Live, given: _Injects) -> Response:
 
 
 @router.post("/injects/load")
-async def load(live: Live, request: Request) -> Response:
+async def load(live: Live, request: Request, replace: bool = False) -> Response:
     """The body is a CSV file."""
 
     def merge(data: bytes) -> Response:
         injects = [row.inject for row in read_sheet(data, "The file")]
-        with live.directing(may_be_slow=True) as director:
-            ids, kept = director.merge_injects(injects)
+        try:
+            with live.directing(may_be_slow=True) as director:
+                ids, kept = director.merge_injects(injects, replace)
+        except IdsInUseError as error:
+            raise HTTPException(412, str(error)) from None
         return reply(DONE | {"ids": ids, "kept": kept})
 
     return await run_in_threadpool(merge, await request.body())

@@ -6,7 +6,6 @@ from pydantic import Field
 from ..common.errors import UserError, suggest
 from ..model.fields import Name
 from ..model.forces import force_names
-from ..model.frames import name_on_map
 from ..model.view.knowledge import PASSED, REVOKED
 from ..model.view.viewer import side_seat
 from .access import Tokens
@@ -97,8 +96,7 @@ def pass_units(live: Live, viewer: Commander, given: _Passing) -> Response:
     ]
     if given.seat not in able:
         raise UserError(f"No seat {given.seat!r} of {side} can command them. {suggest(given.seat, able)}")
-    first = moment.description(given.ids[0])
-    name = name_on_map(first) if first else world.headquarters[given.ids[0]].name or given.ids[0]
+    name = command.name_of(given.ids[0])
     more = f" and {len(given.ids) - 1} more" if len(given.ids) > 1 else ""
     with live.directing() as director:
         text = f"{viewer.address} passes {name}{more} to {given.seat}"

@@ -29,6 +29,10 @@ _START_WITHIN_S = 300.0  # A simulator compiles on its first start.
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
+class IdsInUseError(UserError):
+    """A list of injects has others under ids that are in use."""
+
+
 def checked(model: type[ModelT], /, **fields: Any) -> ModelT:
     try:
         return model.model_validate(fields)
@@ -193,13 +197,22 @@ class Umpire(ABC):
         """Plan injects, written as in a scenario, and return their ids. Each replaces any with its id."""
         return self._edit_injects(put=[checked(Inject, **each).as_written() for each in injects])
 
-    def merge_injects(self, injects: Sequence[Inject]) -> tuple[list[str], int]:
-        """Add those of a list that may have been loaded before. Return their ids, and how many were passed over."""
+    def merge_injects(self, injects: Sequence[Inject], replace: bool = False) -> tuple[list[str], int]:
+        """Add those of a list that may have been loaded before. Return their ids, and how many were passed over.
+
+        Its serial numbers may be those of quite other injects, so a change to one needs ``replace``.
+        """
         known = self.injects()
         fired = {each["id"] for each in known if each["state"] in ("fired", "failed")}
         contents = Counter(Inject.model_validate(each["inject"]).content() for each in known)
         unchanged = {(each["id"], Inject.model_validate(each["inject"]).content()) for each in known}
-        new = []
+        changed, new = {each.id for each in injects if (each.id, each.content()) not in unchanged}, []
+        if not replace and (clashes := [each for each in known if each["id"] in changed]):
+            more = f", and {len(clashes) - 1:,} more" if len(clashes) > 1 else ""
+            raise IdsInUseError(
+                f"The list would replace inject {clashes[0]['id']} ({clashes[0]['text'][:80]}){more}. "
+                "To keep both, give its rows other ids."
+            )
         for each in injects:
             if each.id is None and contents[each.content()] > 0:
                 contents[each.content()] -= 1

@@ -92,13 +92,13 @@ class Directing:
                 contents, time_us = Commit(events=(command.event,)), self._ordering.input_time_us(now_s)
                 return Directive(command.request, read_commit(time_us, command.source, contents, {}))
             case commands.SetZone():
-                time_us = self._ordering.input_time_us(now_s)
+                time_us, held = self._ordering.input_time_us(now_s), self._ordering.held()
                 return Directive(
-                    command.request, self._umpiring.zone_edit(command.name, command.zone, time_us)
+                    command.request, self._umpiring.zone_edit(command.name, command.zone, time_us, held)
                 )
             case commands.SetWeather():
-                time_us = self._ordering.input_time_us(now_s)
-                return Directive(command.request, self._umpiring.weather_edit(command.spell, time_us))
+                time_us, held = self._ordering.input_time_us(now_s), self._ordering.held()
+                return Directive(command.request, self._umpiring.weather_edit(command.spell, time_us, held))
             case commands.EditInjects():
                 time_us = self._ordering.input_time_us(now_s)
                 return Directive(command.request, self._injects.check(command.edit, time_us))

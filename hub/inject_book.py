@@ -63,7 +63,7 @@ class InjectBook:
         """Take the scenario's list. In a game under way, only what is new to it is added, and nothing fires twice."""
         self._part_twins(scripted)
         listed = dict(_digests(scripted))
-        new = {digest: each for digest, each in listed.items() if digest not in self._scripted}
+        new = {digest: each for digest, each in listed.items() if not self._scripted.get(digest)}
         gone = {self._scripted.pop(digest) for digest in self._scripted.keys() - listed.keys()}
         # One that is only changed stays for `_put`, which knows whether its event has come.
         for old in self._unfired(gone - {each.id for each in new.values()}):
@@ -77,7 +77,7 @@ class InjectBook:
 
     def _part_twins(self, scripted: Sequence[Inject]) -> None:
         """Where one of several that were alike now has its number as its id, the others keep their own numbers."""
-        taken = {each.id for each in scripted}
+        taken = {"", *(each.id for each in scripted)}
         for text in {_content(each) for each in scripted if each.id is None}:
             digests = [*takewhile(self._scripted.__contains__, (_digest(text, each) for each in count(1)))]
             ids = sorted((self._scripted[each] for each in digests), key=taken.__contains__)
@@ -85,7 +85,7 @@ class InjectBook:
 
     def forget_script_of(self, ids: Container[str]) -> None:
         """Have `adopt` take these as new, even one that is set back to what it was before the umpire changed it."""
-        self._scripted = {digest: id for digest, id in self._scripted.items() if id not in ids}
+        self._scripted = {digest: "" if id in ids else id for digest, id in self._scripted.items()}
 
     def _put(self, inject: Inject, time_us: int) -> None:
         old = self.planned.get(inject.id or "")

@@ -5,7 +5,7 @@ from ..common.times import format_duration, to_us
 from ..common.yaml_files import dotted
 from ..model.catalogue import find_type
 from ..model.inject_checking import InjectChecker
-from ..model.injects import EDITED, Inject, InjectEdit, numbered
+from ..model.injects import EDITED, Inject, InjectEdit, check_none_follows, numbered
 from ..model.messages.to_hub import Commit, LogEntry
 from .commits import StampedCommit, read_commit
 from .game_state import GameState
@@ -39,10 +39,8 @@ class InjectEditing:
                 raise UserError(f"Inject {id} has fired already. To do it again, add a new one.")
             if id not in planned and id not in ids and id not in coming:
                 raise UserError(f"There is no inject {id!r}. {suggest(id, planned)}")
-        after = {id: each.inject for id, each in planned.items()} | {each.id: each for each in put}
-        for each in after.values():
-            if each.after in edit.remove and each.id not in edit.remove:
-                raise UserError(f"Inject {each.id} comes after {each.after}. Change or delete it first.")
+        after = {id: each.inject for id, each in planned.items()} | {each.id or "": each for each in put}
+        check_none_follows(after, edit.remove)
         if put and (summons := self._check_injects(put, [*after.values()], time_us)):
             return summons
         data = edit.model_dump(exclude_defaults=True, exclude={"put"})

@@ -1,6 +1,6 @@
 """Checks the director's orders and the umpire's acts against the game, and completes them. It changes nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from ..model import weather
 from ..model.acts import INTELLIGENCE, AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation
 from ..model.catalogue import UnitType, find_type
 from ..model.frames import Description, find_named, name_on_map
-from ..model.game import Feature, encode_layers
+from ..model.game import Feature, decode_layers, encode_layers
 from ..model.interactions import Contact, Order
 from ..model.messages.to_hub import Commit, LogEntry
 from ..model.view.tracks import DROPPED
@@ -218,26 +218,33 @@ class Umpiring:
                 f"so it cannot be asked to {verb} one."
             )
 
-    def zone_edit(self, name: str, zone: Zone | None, time_us: int) -> StampedCommit:
-        game = self._state.game
-        zones = [each for each in game.features("zones") if each.name != name]
+    def _shapes(self, layer: str, held: Sequence[StampedCommit]) -> list[Feature]:
+        """An edit gives the whole layer, so it must build on those that are ``held`` for their time."""
+        latest = next((each.layers for each in reversed(held) if each.layers and layer in each.layers), None)
+        return decode_layers(latest)[layer] if latest else self._state.game.features(layer)
+
+    def zone_edit(
+        self, name: str, zone: Zone | None, time_us: int, held: Sequence[StampedCommit] = ()
+    ) -> StampedCommit:
+        game, before = self._state.game, self._shapes("zones", held)
+        zones = [each for each in before if each.name != name]
         if zone and zone.side is not None and game.sides and zone.side not in game.sides:
             raise UserError(f"There is no side {zone.side!r}. {suggest(zone.side, game.sides)}")
         if zone:
-            old = next((each for each in game.features("zones") if each.name == name), None)
+            old = next((each for each in before if each.name == name), None)
             zones.append(zone.feature(name, old))
-        elif len(zones) == len(game.features("zones")):
+        elif len(zones) == len(before):
             raise UserError(f"There is no zone {name!r}. {suggest(name, [each.name for each in zones])}")
         return self._layer_edit(
             "zones", zones, f"The umpire {'draws' if zone else 'deletes'} the zone {name}", time_us
         )
 
-    def weather_edit(self, spell: Spell, time_us: int) -> StampedCommit:
+    def weather_edit(self, spell: Spell, time_us: int, held: Sequence[StampedCommit] = ()) -> StampedCommit:
         """It cannot change the past."""
         game, time_s = self._state.game, to_s(time_us)
         if spell.until_s is not None and spell.until_s <= time_s:
             raise UserError(f"It is already T+{format_duration(time_s)}. Give a later end.")
-        spells = game.features(weather.LAYER)
+        spells = self._shapes(weather.LAYER, held)
         taken = {each.name for each in spells}  # An undo may have left a gap.
         # Unlike the scenario's names, since --set may give it more spells.
         name = next(each for number in count(1) if (each := f"spell {number}") not in taken)

@@ -36,6 +36,10 @@ def name_on_map(unit: Description | Entity) -> str:
     return str(unit.attributes.get("name") or unit.id)
 
 
+def type_or_kind(unit: Description | Entity) -> str:
+    return str(unit.attributes.get("type") or unit.kind)
+
+
 def names_of(descriptions: Iterable[Description], others: Iterable[str] = ()) -> Names:
     return Names(((each.id, each.attributes.get("name")) for each in descriptions), others)
 

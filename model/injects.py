@@ -1,6 +1,6 @@
 """Injects: what the umpire has prepared, each to happen at a time, on an event, or by hand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypedDict
 
@@ -258,6 +258,12 @@ def entry_for(
         "reason": reason,
         "inject": inject.as_written(),
     }
+
+
+def check_none_follows(injects: Mapping[str, Inject], removed: Container[str | None]) -> None:
+    for id, each in injects.items():
+        if each.after in removed and id not in removed:
+            raise UserError(f"Inject {id} comes after {each.after}. Change or delete it first.")
 
 
 def numbered(injects: list[Inject], taken: set[str]) -> list[Inject]:

@@ -23,5 +23,6 @@ def losses_in(scores: Mapping[str, Any], side: str, game: Game) -> dict[str, flo
 
 def total_losses(scores: Mapping[str, Any], game: Game) -> dict[str, float]:
     """Return the sum for each side that has such scores, since each simulator counts only its own."""
-    found = {side: losses_in(scores, side, game) for side in sides_of(game)}
+    sides = *game.sides, *(each.side or "neutral" for each in game.forces or ()), "neutral"
+    found = {side: losses_in(scores, side, game) for side in dict.fromkeys(sides)}
     return {side: sum(each.values()) for side, each in found.items() if each}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from .entities import MUNITION_KINDS, Entity
-from .frames import name_on_map
+from .frames import name_on_map, type_or_kind
 
 
 class UnitSummary(TypedDict):
@@ -44,7 +44,7 @@ def summarise(entity: Entity) -> UnitSummary:
     return {
         "id": entity.id,
         "name": name_on_map(entity),
-        "type": str(attributes.get("type", entity.kind)),
+        "type": type_or_kind(entity),
         "side": entity.side,
         "parent": None if parent is None else str(parent),
         "lon": entity.lon,

@@ -32,15 +32,15 @@ class Zone(Section):
     # The most that its side's units may do inside it. With no side, anyone's.
     weapons: Engagement | None = None
     mines_per_km: float | None = Field(default=None, alias="mines", ge=0, le=100)  # that a ship strikes
-    public: bool = True  # Otherwise, with no side, only the director sees it.
+    public: bool | None = None  # With no side: whether all see it, or only the director.
 
     def feature(self, name: str, old: Feature | None = None) -> Feature:
         """What is not given stays as the ``old`` shape has it, so that to redraw a secret does not reveal it."""
         keys = (old.properties if old else {}) | self.model_dump(
             exclude={"points", "public"}, exclude_unset=True
         )
-        if self.model_fields_set & {"side", "public"}:
-            keys[DIRECTOR_ONLY] = None if self.public or keys.get("side") else True
+        if self.public is not None or "side" in self.model_fields_set:
+            keys["side"], keys[DIRECTOR_ONLY] = self.side, (self.public is False and not self.side) or None
         kept = {key: each for key, each in keys.items() if each is not None}
         return Feature("zones", name, _shape(self.points), kept)
 

@@ -172,6 +172,11 @@ class _Snapshot:
         for each in forces.values():
             if forces.get(each.get("parent") or "", {}).get("side") != each["side"]:
                 each["parent"] = None
+            elif forces[each["parent"]].get("weapons") not in (
+                None,
+                "identified",
+            ):  # Or it would inherit those.
+                each["weapons"] = each.get("weapons") or "identified"
         return [{key: value for key, value in each.items() if value is not None} for each in forces.values()]
 
     def _outline(self, feature: Feature) -> list[list[float]] | None:
@@ -191,7 +196,8 @@ class _Snapshot:
                     key: value for key, value in each.properties.items() if key in Zone.model_fields and value
                 }
                 keys = Zone.model_validate(
-                    known | {"points": points, "public": not each.properties.get(DIRECTOR_ONLY)}
+                    known
+                    | {"points": points, "public": False if each.properties.get(DIRECTOR_ONLY) else None}
                 )
                 yield (
                     each.name,

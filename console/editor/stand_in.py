@@ -16,7 +16,7 @@ from ...model.catalogue import find_type
 from ...model.fields import PlainMap, Position
 from ...model.forces import Force, force_names
 from ...model.game import Game
-from ...model.injects import Inject, InjectEntry, entry_for, numbered
+from ...model.injects import Inject, InjectEntry, check_none_follows, entry_for, numbered
 from ...model.interactions import Interaction, Order
 from ...model.messages.from_hub import ActAnswer
 from ...model.orders import Repertoire, fault_in
@@ -229,9 +229,14 @@ class StandIn(Umpire):
         with self.changing() as data:
             spells = part(data, "weather", list)
             # One for everywhere and always would hide any before it that is the same.
-            if spells and isinstance(spells[-1], dict) and spells[-1].keys() <= {"sea_state", "visibility"}:
-                keys = spells.pop() | {key: each for key, each in keys.items() if each is not None}
-            spells.append({key: each for key, each in keys.items() if each is not None})
+            keys = {key: each for key, each in keys.items() if each is not None}
+            if (
+                spells
+                and isinstance(spells[-1], dict)
+                and {*spells[-1], *keys} <= {"sea_state", "visibility"}
+            ):
+                keys = spells.pop() | keys
+            spells.append(keys)
 
     def set_tempo(self, rules: list[PlainMap]) -> None:
         with self.changing() as data:
@@ -292,9 +297,11 @@ class StandIn(Umpire):
                     written[place_of(inject.id or "")] = inject.as_typed()
                 else:
                     written.append(inject.as_typed())
-                if inject.after in listed and (before := listed[inject.after][0]) is not None:
-                    # A number that only counts its place could change.
-                    put(written[before], "id", inject.after)
+            after = {id: each for id, (_, each) in listed.items()} | {each.id or "": each for each in new}
+            check_none_follows(after, edit.get("remove", ()))
+            for id in {each.after for each in after.values() if each.after} & listed.keys():
+                if (index := listed[id][0]) is not None and value_at(written[index], "id") is None:
+                    put(written[index], "id", id)  # A number that only counts its place could change.
             for key, held in (("hold", True), ("release", None)):
                 for id in edit.get(key, ()):
                     put(written[place_of(id)], "held", held)

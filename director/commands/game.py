@@ -142,7 +142,7 @@ def go_on(
         Hosting(store, *access, launch, bool(paused), follows_tempo),
         origin.recorded.get("hosting", []),
     )
-    if origin.console and _FOR_OTHERS & {*before} - {*hosting.options()}:
+    if context.info_name == "resume" and _FOR_OTHERS & {*before} - {*hosting.options()}:
         lines.append(f"Sites and players may not get back in: it was last hosted with {shlex.join(before)}")
     for line in lines:
         print(printable(line), file=sys.stderr)

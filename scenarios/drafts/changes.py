@@ -1,12 +1,14 @@
 """The desk's acts, as changes to a scenario's data. Each keeps the keys that it has no business with."""
 
+from collections.abc import Container
 from typing import Any
 
 from ...common.errors import UserError, suggest
 from ...common.settings import fold_key
 from ...common.times import write_duration
+from ...model.catalogue import FUEL
 from ...model.fields import PlainMap, Position
-from ...model.forces import ENGAGEMENT_AFTER, Force
+from ...model.forces import AMMUNITION, ENGAGEMENT_AFTER, Force
 from ...model.interactions import Order
 from ..overrides import value_at
 from .checking import Sketch
@@ -99,10 +101,7 @@ def change_force(data: PlainMap, sketch: Sketch, id: str, changes: PlainMap) -> 
     )
     if force and "side" in changes and changes["side"] != force.side:
         changes = {"parent": None} | changes
-        for each in part(data, "forces", list):  # Those under it stay with their side.
-            if str(value_at(each, "parent")) == id:
-                put(each, "side", force.side)
-                put(each, "parent", force.parent)
+        _change_side(data, sketch, force, changes["side"])
     elif force and "parent" in changes and not changes["parent"]:
         changes = {"side": force.side} | changes
     if changes.get("at"):
@@ -111,8 +110,39 @@ def change_force(data: PlainMap, sketch: Sketch, id: str, changes: PlainMap) -> 
         changes = changes | {"at": None}
     elif "aboard" in changes and force and force.at:
         changes = changes | {"at": rounded(force.at)}
+    if force and force.type and changes.keys() & {"stores", FUEL, AMMUNITION}:
+        # A share under `stores` would outrank the new one.
+        outdated = {FUEL: [FUEL], AMMUNITION: [AMMUNITION, *sketch.game.types[force.type].ammunition]}
+        gone = {name for key in changes.keys() & outdated for name in outdated[key]}
+        kept = {name: each for name, each in (value_at(entry, "stores") or {}).items() if name not in gone}
+        changes = changes | {"stores": kept | (changes.get("stores") or {}) or None}
     for key, value in changes.items():
         put(entry, key, None if value == "" else value)
+
+
+def _change_side(data: PlainMap, sketch: Sketch, force: Force, side: str) -> None:
+    """Those aboard a force go over with it. The others under it stay with their side."""
+    carried = [each for each in part(data, "forces", list) if str(value_at(each, "aboard")) == force.id]
+    going = {force.id, *(str(value_at(each, "id")) for each in carried)}
+    for leaver in (each for _, each in sketch.placed if each.id in going):
+        _pass_up_subordinates(data, leaver, but=going)
+    for each in carried:
+        put(each, "side", side)
+        if str(value_at(each, "parent")) not in going:
+            put(each, "parent", None)
+
+
+def _pass_up_subordinates(data: PlainMap, force: Force, but: Container[str] = ()) -> None:
+    """They keep the side and the rules of engagement that they had from it."""
+    entries = part(data, "forces", list)
+    rules = next(
+        (value_at(each, "weapons") for each in entries if str(value_at(each, "id")) == force.id), None
+    )
+    for each in entries:
+        if str(value_at(each, "parent")) == force.id and str(value_at(each, "id")) not in but:
+            put(each, "parent", force.parent)
+            put(each, "side", value_at(each, "side") if force.parent else force.side)
+            put(each, "weapons", value_at(each, "weapons") or rules)
 
 
 def remove_force(data: PlainMap, sketch: Sketch, id: str) -> None:
@@ -121,14 +151,14 @@ def remove_force(data: PlainMap, sketch: Sketch, id: str) -> None:
         entry_of(data, sketch, id),
         next((each for _, each in sketch.placed if each.id == id), None),
     )
+    if force and force.type is None and value_at(entry, "count"):
+        entry_of(data, sketch, f"{id}-1")  # Its units get entries of their own, and stay.
+    if force:
+        _pass_up_subordinates(data, force)
     entries = part(data, "forces", list)
     entries[:] = [each for each in entries if each is not entry]
-    for each in entries if force else ():
-        assert force
-        if str(value_at(each, "parent")) == id:
-            put(each, "parent", force.parent)
-            put(each, "side", value_at(each, "side") if force.parent else force.side)
-        if str(value_at(each, "aboard")) == id and force.at:
+    for each in entries:
+        if str(value_at(each, "aboard")) == id and force and force.at:
             put(each, "aboard", None)
             put(each, "at", rounded(force.at))
     if value_at(data, "orders"):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ...federate import (
     Contact,
@@ -322,6 +323,7 @@ class Artillery(Groups):
         self._has_just_changed |= any(each.env.changed or each.env.outbox for each in self.groups.values())
         self._notes.keep(step, notes_of(self.groups, self._laid_round))
         for side, group in self.groups.items():
+            group.env.name_of = partial(self._name_of, step)  # A restart comes here with no `advance`.
             for battery in group.state.batteries:
                 if step.inbox or group.may_have_changed(battery):
                     tell_units(battery, group.env.ground, self.units)

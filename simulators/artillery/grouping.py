@@ -97,7 +97,7 @@ class Groups(UnitSimulator):
     def _name_of(self, step: Step, id: str) -> str:
         if unit := self.units.get(id):
             return unit.name
-        return str(entity.attributes.get("name", id)) if (entity := step.entity(id)) else id
+        return str(entity.attributes.get("name") or id) if (entity := step.entity(id)) else id
 
     def _ground_picture(self, side: str) -> Overlay:
         """Ground that is cut to fit the batteries would show their enemy where they are."""

@@ -4,6 +4,7 @@ import base64
 from collections import defaultdict
 from typing import NamedTuple
 
+from ...model.frames import type_or_kind
 from ...model.symbols import MAX_SYMBOLS, symbols, view_box
 from ...model.view.sight import directors_affiliation, sidc_of
 from ..reading import Run
@@ -25,9 +26,7 @@ class Marker(NamedTuple):
 def markers(run: Run) -> dict[str, list[Marker]]:
     """Return each side's markers, as the director's map has them."""
     units = (life.description for life in run.lifetimes())
-    labels = {
-        (it.side, sidc_of(it), it.domain, it.kind): str(it.attributes.get("type") or it.kind) for it in units
-    }
+    labels = {(it.side, sidc_of(it), it.domain, it.kind): type_or_kind(it) for it in units}
     seen_as = {side: directors_affiliation(run.sides, side) for side, *_ in labels}
     coded = dict.fromkeys((seen_as[side], sidc) for side, sidc, *_ in labels if sidc)
     drawn, found = symbols([*coded][:MAX_SYMBOLS]), defaultdict[str, list[Marker]](list)

@@ -75,8 +75,9 @@ def test_a_secret_zone_stays_so_when_it_is_redrawn(table, secret, readers):
     table.post("director", "injects", injects=[{"at": "1m", "draw": {"name": "ambush", "points": corners}}])
     table.run_until(70)
     assert table.get("director", "injects")["injects"][0]["state"] == "fired" and seen_by() == readers
-    table.post("director", "zones", name="ambush", points=corners, side=None)
-    table.run_until(80)
+    shown = {"name": "ambush", "points": corners, "public": True}
+    table.post("director", "injects", injects=[{"at": "2m", "draw": shown}])
+    table.run_until(130)
     assert seen_by() == ["blue", "red"]
 
 
@@ -118,9 +119,15 @@ def test_a_planted_track_is_like_any_other_to_its_side(table):
 def test_the_directors_feed_has_each_track_that_the_umpire_gives(table):
     table.post("director", "tracks", side="blue", at=[-5, 49])
     table.post("director", "tracks/reveal", side="red", id="osprey")
-    assert [each["text"] for each in table.get("director", "events", without="contact")["events"][-2:]] == [
+    for side in ("blue", "red"):
+        table.post(
+            "director", "tracks/remove", side=side, track=table.get(side, "picture")["contacts"][-1]["track"]
+        )
+    assert [each["text"] for each in table.get("director", "events", without="contact")["events"][-4:]] == [
         "The umpire plants a false track for blue",
         "The umpire reveals Osprey to red",
+        "The umpire takes a false track from blue",
+        "The umpire takes the track of Osprey from red",
     ]
     for side in ("blue", "red"):
         assert "umpire" not in table.get(side, "events")["kinds"]

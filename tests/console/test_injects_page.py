@@ -84,6 +84,19 @@ def test_an_inject_that_is_added_to_a_long_list_is_brought_into_view(browser, ta
         expect(at("inject-29")).to_be_in_viewport()
 
 
+def test_a_sheet_replaces_other_injects_with_its_serials_only_when_told_to(browser, table, tmp_path):
+    table.post("director", "injects", injects=[{"at": "1h", "text": "Made by hand"}])
+    (sheet := tmp_path / "list.csv").write_text("Serial,Time,To,Message\n1,10m,blue,Fog\n")
+    with visit(browser, table.links["director"]) as page:
+        at = page.get_by_test_id
+        at("tab-injects").click()
+        at("inject-file").set_input_files(sheet)  # The question is dismissed.
+        expect(at("notice")).to_contain_text("would replace inject 1 (tell all sides: Made by hand)")
+        page.on("dialog", lambda dialog: dialog.accept())
+        at("inject-file").set_input_files(sheet)
+        expect(at("inject-1")).to_contain_text("Fog")
+
+
 def test_the_form_shows_lengths_and_times_with_their_units(browser, table):
     fog = {"id": "fog", "when": "contact", "delay": "20m", "weather": {"visibility": "2 km", "until": "30h"}}
     table.post("director", "injects", injects=[fog])

@@ -422,7 +422,7 @@ def test_the_director_is_told_when_another_hub_takes_over(browser, game, links):
         page.wait_for_function("() => window.warclock?.state.status?.hub_pid === 1")
         expect(page.get_by_test_id("notice")).to_be_hidden()
         game.status = lambda: usual() | {"hub_pid": 2}
-        expect(page.get_by_test_id("notice")).to_contain_text("another has taken over")
+        expect(page.get_by_test_id("notice")).to_contain_text("Another hub has taken over")
 
 
 def test_a_page_left_open_takes_up_a_game_that_is_resumed(browser, game, links):

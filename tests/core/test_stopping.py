@@ -276,4 +276,11 @@ def test_a_stopped_game_gives_the_command_that_goes_on_with_the_same_links(tmp_p
     assert {game.hub, "--no-launch"} <= {*words}
     with Background(tmp_path, "again", [*WARCLOCK, *words]) as again:
         eventually(lambda: "director:" in again.stderr or again.process.poll() is not None)
-        assert link in again.stderr
+        assert link in again.stderr and "last hosted" not in again.stderr
+        again.process.terminate()
+        again.process.wait()
+    with Background(
+        tmp_path, "forgetful", [*WARCLOCK, *words[:2], "--bind", game.hub, "--headless"]
+    ) as again:
+        eventually(lambda: "last hosted" in again.stderr or again.process.poll() is not None)
+        assert f"--console-url {url}" in again.stderr

@@ -245,3 +245,56 @@ def test_what_a_removed_ship_carried_stays_in_the_draft(path, editor):
     editor("units/remove", id="ferry")
     editor("editor/save")
     assert {each.id for each in load_scenario(path).game.forces} & {"ferry", "troops"} == {"troops"}
+
+
+def saved_forces(editor, path):
+    editor("editor/save")
+    return {each.id: each for each in load_scenario(path).game.forces}
+
+
+def test_a_deleted_headquarters_leaves_its_units_with_their_side_and_rules(path, editor):
+    editor("units/set", id="group", weapons="hold")
+    for id in ("group", "pack"):
+        editor("units/remove", id=id)
+    assert {
+        id: (each.side, each.parent, each.weapons) for id, each in saved_forces(editor, path).items()
+    } == {
+        **dict.fromkeys(("a", "b"), ("blue", None, "hold")),
+        **dict.fromkeys(("pack-1", "pack-2"), ("red", None, "identified")),
+    }
+
+
+def test_passengers_move_and_change_sides_with_their_ship(path, editor):
+    editor("units", id="ferry", type="landing-ship", side="blue", at=[-4, 49.2])
+    editor("units", id="troops", type="infantry-battalion", side="blue", aboard="ferry", parent="group")
+    editor("units/set", ids=["troops", "ferry"], places=[[-4.5, 49.2]] * 2)
+    editor("units/set", id="ferry", side="red")
+    troops = saved_forces(editor, path)["troops"]
+    assert (troops.aboard, troops.at, troops.side, troops.parent) == ("ferry", (-4.5, 49.2), "red", None)
+
+
+def test_setting_one_store_keeps_the_others_and_always_takes_effect(path, editor):
+    editor("units/set", id="a", stores={"fuel": 0.4})
+    editor("units/set", id="a", stores={"torpedo": 0.5})
+    assert saved_forces(editor, path)["a"].shares == {"fuel": 0.4, "torpedo": 0.5}
+    editor("units/set", id="a", ammunition=0.9)
+    assert saved_forces(editor, path)["a"].shares == {"fuel": 0.4, "ammunition": 0.9}
+
+
+def test_a_spell_with_an_end_leaves_the_standing_weather(path, editor):
+    editor("weather", sea_state=5)
+    editor("weather", visibility="1 km", until="2h")
+    editor("editor/save")
+    assert [(each.sea_state, each.until_s) for each in load_scenario(path).spec.weather] == [
+        (5, None),
+        (None, 7200),
+    ]
+
+
+def test_deleting_an_inject_never_puts_its_follower_after_another(editor):
+    editor("injects", injects=[{"text": "A"}, {"text": "B"}, {"text": "C", "after": "2"}])
+    with pytest.raises(UserError, match="comes after 2"):
+        editor("injects/remove", ids=["2"])
+    editor("injects/remove", ids=["1"])
+    listed = {each["id"]: each["inject"] for each in editor.get("injects")["injects"]}
+    assert [listed[each["after"]]["text"] for each in listed.values() if "after" in each] == ["B"]

@@ -280,3 +280,16 @@ def test_an_act_may_name_its_unit_as_the_map_does():
     assert game.run_until(120).units["far"]["health"] == 0.5
     game.add_injects({"at": 130, "remove": "Osprey"})
     assert "far" not in game.run_until(240).units and {*game.states.values()} == {"fired"}
+
+
+def test_changes_to_the_map_that_wait_for_one_time_all_take_effect():
+    game, corners = Played([]), [[0, 0], [1, 0], [1, 1]]
+    for name, keys in ("one", {"side": "red"}), ("two", {}), ("one", {"mines": 1}):
+        game._ask("zone", name=name, zone={"points": corners, **keys})
+    for sea_state in (3, 4):
+        game._ask("weather", spell={"sea_state": sea_state})
+    assert len(game.local.hub.ordering.held()) >= 5
+    layers = game.run_until(10).local.hub.state.game.layers
+    zones = {each.name: each.properties for each in layers["zones"]}
+    assert (zones["one"], zones["two"]) == ({"side": "red", "mines_per_km": 1}, {})
+    assert [each.properties["sea_state"] for each in layers["weather"]] == [3, 4]

@@ -97,6 +97,20 @@ def test_a_change_to_one_of_several_alike_leaves_the_others(host, tmp_path, numb
         assert host(scenario, origin=origin, orders_given=3)[1] == wanted
 
 
+def test_a_change_to_one_of_several_alike_leaves_the_umpires_hold_on_another(host, tmp_path, monkeypatch):
+    def direct(_, link, orders_given):
+        link.send(("hello", {"role": "director"}))
+        requests = Requests(link, lambda _: None)
+        if not orders_given:
+            requests.ask("edit_injects", edit={"hold": ["3"]})
+        requests.ask("resume")
+
+    monkeypatch.setattr(CrashingGame, "_direct", direct)
+    host(Scenario(GAME | {"injects": [{"at": 40, "text": "End"}] * 3}, "game.yaml"))
+    scenario, origin, _ = find_origin(str(tmp_path / "game.gpkg"), 1, 13, ["injects.1.at=35"])
+    assert host(scenario, origin=origin, orders_given=3)[1] == [("1", 35), ("2", 40)]
+
+
 def test_a_branch_may_change_one_whose_event_has_come(host, tmp_path):
     scenario = Scenario(GAME, "game.yaml")
     done_s = dict(host(scenario)[1])["there"] - 2

@@ -94,3 +94,19 @@ def test_a_saved_game_keeps_zeros_a_tasks_speed_and_a_radar_that_is_off(tmp_path
     orders = [(each.at_s, each.action, each.speed_m_per_s, each.after) for each in spec.orders]
     assert spec.forces[0].speed_m_per_s == 3
     assert orders == [(0, "radar_off", None, False), (0, "speed", 0, False), (840, "speed", 0, False)]
+
+
+def test_a_unit_that_was_released_is_not_saved_under_its_commands_hold(tmp_path):
+    (path := tmp_path / "fleet.yaml").write_text("""
+        coast: false
+        sides: {blue: {}}
+        forces:
+          - {id: group, side: blue, weapons: hold}
+          - {id: ship, type: frigate, parent: group, at: [-4, 49], count: 2}
+    """)
+    with playing(path) as old:
+        old.post("director", "orders", entity="ship-1", action="weapons_tight")
+        old.run_until(60)
+        path.write_text(old.get("director", "scenario")["text"], encoding="utf-8")
+    rules = [each.weapons for each in load_scenario(path).game.forces if each.type]
+    assert rules == ["identified", "hold"]

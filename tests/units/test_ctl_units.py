@@ -62,7 +62,7 @@ def test_ctl_takes_the_names_on_the_map_and_says_what_came_of_each_act(tmp_path)
         )
         false = ctl("track", "plant", "--side", "Red", "--at=17,57", "domain=air").split()[1]
         assert "no track of" in ctl("track", "remove", false, "--side", "red")
-        assert "sees f already" in ctl("track", "reveal", "Osprey", "--side", "blue")
+        assert "sees Osprey already" in ctl("track", "reveal", "Osprey", "--side", "blue")
         assert ctl("track", "reveal", "tg", "--side", "red") == "Revealed f to red.\n"
         told = [
             "Revealed Osprey to red",

@@ -171,9 +171,17 @@ async function plant() {
   if (answer) act(`Planted a track for ${body.side}`, "tracks", { ...body, at: answer.points[0] });
 }
 
+const DIRECTOR_ONLY = "\0director"; // No side can have this name.
+watch(() => zone.name, (name) => {
+  const old = zones.value.find((each) => each.name === name);
+  if (old) zone.side = old.side ?? (old.director_only ? DIRECTOR_ONLY : "");
+});
+
+/** With no side given, a zone that is redrawn keeps its readers. */
 async function drawZone({ name, side }) {
+  const readers = side === undefined ? {} : side === DIRECTOR_ONLY ? { side: null, public: false } : { side: side || null, public: null };
   const answer = await ask("area", `Zone ${name}`, { fewest: 3, verb: "Save" });
-  if (answer && (await act(`Drew the zone ${name}`, "zones", { name, side: side || undefined, points: answer.points }))) zone.name = "";
+  if (answer && (await act(`Drew the zone ${name}`, "zones", { name, ...readers, points: answer.points }))) zone.name = "";
 }
 
 const back = reactive({ to: "", isUnderWay: false });
@@ -225,7 +233,7 @@ export const Desk = {
     const removeZone = ({ name }) => act(`Deleted the zone ${name}`, "zones", { name });
     const ofDomain = (domain) => Object.values(types.value).filter((type) => type.domain === domain);
     const superiors = useSuperiors(() => unit.side);
-    return { back, rewind, spell, setWeather, unit, falsehood, zone, zones, pairs, last, superiors, ofDomain, placeUnits, plant, drawZone, removeZone, relate, undoLast, DOMAINS, RELATIONS };
+    return { back, rewind, spell, setWeather, unit, falsehood, zone, zones, pairs, last, superiors, ofDomain, placeUnits, plant, drawZone, removeZone, relate, undoLast, DIRECTOR_ONLY, DOMAINS, RELATIONS };
   },
   template: `
     <fieldset class="tab form" :disabled="!canCommand()">
@@ -276,14 +284,14 @@ export const Desk = {
       <h2>Zones</h2>
       <ul class="rules" v-if="zones.length">
         <li v-for="each in zones" data-testid="zone">
-          <span class="wide">{{ each.name }} <small>{{ each.side ?? (each.director_only && "director only") }}</small></span>
+          <span class="wide">{{ each.name }} <small>{{ each.side ?? (each.director_only && 'director only') }}</small></span>
           <button class="quiet" title="Redraw" aria-label="Redraw" @click="drawZone({ name: each.name })"><i class="mdi-pencil"></i></button>
           <button class="quiet" title="Delete" aria-label="Delete" @click="removeZone(each)"><i class="mdi-close"></i></button>
         </li>
       </ul>
       <form class="row" @submit.prevent="drawZone(zone)">
         <label>Name<input v-model.trim="zone.name" required data-testid="zone-name" /></label>
-        <label>Seen by<select v-model="zone.side"><option value="">All</option><option v-for="(_, name) in state.sides">{{ name }}</option></select></label>
+        <label>Seen by<select v-model="zone.side"><option value="">All</option><option v-for="(_, name) in state.sides">{{ name }}</option><option :value="DIRECTOR_ONLY">The director</option></select></label>
         <button data-testid="zone-draw">Draw</button>
       </form>
     </fieldset>`,

@@ -41,7 +41,12 @@ export const Injects = {
     }
     async function load({ target }) {
       try {
-        const { ids, kept } = await (await request("injects/load", { method: "POST", body: target.files[0] })).json();
+        const sendSheet = (query) => request(`injects/load${query}`, { method: "POST", body: target.files[0] });
+        const reply = await sendSheet("").catch((error) => {
+          if (error.status === 412 && confirm(`${error.message}\n\nReplace those that have not fired?`)) return sendSheet("?replace=true");
+          throw error;
+        });
+        const { ids, kept } = await reply.json();
         notify(`Loaded ${format.count(ids.length, "inject")}.${kept ? ` ${kept} more had fired or were there already.` : ""}`);
       } catch (error) {
         notify(error.message, "bad");

@@ -96,7 +96,7 @@ def change(
         raise UserError("A unit's id cannot change. Remove it, and add another.")
     director, named = director_of(context), set(map(fold_key, given))
     ids = _ids(director, units)
-    if "side" in named:
+    if named & {"side", "at"}:
         ids = less_passengers(ids, director.entities().descriptions)
     director.look()  # So that the next look has only the events since.
 

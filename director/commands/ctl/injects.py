@@ -108,13 +108,23 @@ def change(context: typer.Context, id: Annotated[str, typer.Argument(metavar="ID
 
 
 @inject.command()
-def load(context: typer.Context, file: Annotated[Path, typer.Argument(metavar="FILE.csv")]) -> None:
-    """Add a spreadsheet's injects. Each replaces any with its id that has not fired."""
+def load(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE.csv")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Rows replace unfired injects with their ids.")
+    ] = False,
+) -> None:
+    """Add a spreadsheet's injects."""
+    from ....federate.umpire import IdsInUseError
     from ....scenarios.inject_sheets import read_sheet_file
     from ...doubts import misspelt_event
 
     rows = read_sheet_file(file)
-    added, kept = director_of(context).merge_injects([row.inject for row in rows])
+    try:
+        added, kept = director_of(context).merge_injects([row.inject for row in rows], replace)
+    except IdsInUseError as error:
+        raise UserError(f"{error} Otherwise add --replace.") from None
     for row in rows:
         for warning in misspelt_event(row.inject.when):
             print(f"{file}, line {row.line}: {warning}")
