@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from ..common.times import format_duration, to_s
 from ..console.inquest import Inquest
@@ -47,7 +48,7 @@ class Facts:
         self._landings_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         self.hits: list[Event] = []  # the first few hundred
         self.burst_places: list[tuple[float, float]] = []
-        for event in run.events(("fire", "detonation")):
+        for event in chain(run.events(("fire",)), self.inquest.detonations):
             self._count_shot(event)
         for key, use in self.weapons.items():
             if not use.fired:  # A formation's fire is recorded only as it lands.

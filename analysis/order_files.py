@@ -37,7 +37,7 @@ def _override(scenario: Scenario, name: str, from_us: int | None) -> str:
     first_us = 0 if from_us is None else from_us + 1
     at_once = {"at": f"{to_s(first_us):.6f}s"}
     added = [] if name.lower() == _NO_ORDERS else _read(Path(name))
-    names = Names((each.id, each.name) for each in scenario.game.forces or () if each.type)
+    names = Names((each.id, each.name) for each in scenario.game.forces or ())
     added = [_with_ids(each, names) for each in added]
     added = [each if value_at(each, "at") is not None else each | at_once for each in added]
     try:

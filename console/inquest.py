@@ -17,7 +17,7 @@ from ..model.view.truth import Moment
 from ..model.view.viewer import Viewer
 from ..model.words import with_article
 from ..spatial_store.reading import Run
-from .losses import Blow, Loss, blows_in, find_losses
+from .losses import Blow, Loss, blows_in, detonations_in, find_losses
 from .recorded import RecordedSource
 
 _MOST_LISTED = 5  # of the weapons that hit it, of its orders, and of its commander's messages
@@ -63,7 +63,8 @@ class Inquest:
         self._run, self._source = run, source or RecordedSource(run)
         self._orders_at = lru_cache(maxsize=8)(run.orders)
         self.lives = run.lifetimes()
-        self._blows = blows_in(run.events(("detonation",)))
+        self.detonations = detonations_in(run)
+        self._blows = blows_in(self.detonations)
         self.losses = find_losses(run, self.lives, self._blows)
         self._described = {life.description.id: life.description for life in self.lives}
 
@@ -126,7 +127,10 @@ class Inquest:
             yield Finding(fired_s, "fire", text, shooter)
         if shot := shot or (blows[-1].event if blows and not blows[-1].munition else None):
             yield from self._reason_for(shot, loss)
-        side = self._described[shooter].side if shooter in self._described else ""
+        # It may have changed sides since.
+        side = (blows and blows[-1].event.side) or (
+            self._described[shooter].side if shooter in self._described else ""
+        )
         if reports := [each for each in self._reports[side, loss.entity] if each.time_s <= fired_s]:
             last_report = reports[-1]
             text = (

@@ -51,6 +51,23 @@ class Blow(NamedTuple):
         return bool(distance_m(*self.place, loss.lon, loss.lat) < self.radius_m)
 
 
+def detonations_in(run: Run) -> list[Event]:
+    """A shooter tells of a hit before the defences have had their turn. Here one that they stopped is a miss."""
+    found, hits = (
+        list[Event](),
+        defaultdict[str, list[int]](list),
+    )  # their places, by munition or else shooter
+    for event in run.events(("detonation", "intercepted")):
+        places = hits[str(event.data.get("munition") or event.data.get("shooter"))]
+        if event.kind == "detonation":
+            places += [len(found)] if event.data.get("target") else []
+            found.append(event)
+        elif places:
+            stopped = found[place := places.pop()]
+            found[place] = stopped._replace(data=stopped.data | {"target": None, "radius_m": 0.0})
+    return found
+
+
 def blows_in(detonations: Iterable[Event]) -> list[Blow]:
     blows = []
     for event in detonations:

@@ -13,12 +13,13 @@ from starlette.concurrency import run_in_threadpool
 
 from ..common.errors import UserError
 from ..common.settings import fold_key
+from ..model.acts import takers_among
 from ..model.fields import Name, PlainMap, Position
 from ..model.frames import find_named
 from ..model.geodesy import offset_m, shifted
 from ..model.interactions import MAX_POINTS, Order
 from ..model.order_log import OrderEntry
-from ..model.orders import GO_TO, PATROL, SPEED, WEAPONS_FREE, WEAPONS_HOLD, OrderKind, Repertoire
+from ..model.orders import GO_TO, PATROL, RETURN, SPEED, WEAPONS_FREE, WEAPONS_HOLD, OrderKind, Repertoire
 from ..model.view import sight
 from ..model.view.orders import is_live, is_waiting, seen_order
 from ..model.view.seen import SeenOrder
@@ -119,14 +120,17 @@ def _takers(live: LiveSource, moment: Moment, viewer: Viewer, selected: dict[str
     ids = dict.fromkeys(chain.from_iterable(selected.values()))
     if len(ids) > MAX_ORDERED:
         raise UserError(f"That is {len(ids):,} units. Order at most {MAX_ORDERED:,} at once.")
-    command = command_at(live, moment)
+    command, healths = command_at(live, moment), moment.entities.column("health")
     known: dict[object, Repertoire | None] = {}
     takers: dict[str, Repertoire | None] = {}
     with live.asking() as director:
         for id in ids:
             unit = moment.entities.descriptions[moment.row_of[id]]
             # Units that are so alike take the same orders, and the hub is asked about one of them.
-            sort = (unit.owner, unit.kind, str(unit.attributes.get("type", id)), command.parent_of(id))
+            # Under a wreck, one of them may have taken its place.
+            parent = command.parent_of(id)
+            is_orphan = parent in moment.row_of and healths[moment.row_of[parent]] <= 0
+            sort = id if is_orphan else (unit.owner, unit.kind, str(unit.attributes.get("type", id)), parent)
             if sort not in known:
                 known[sort] = director.repertoire(id)
             found = known[sort]
@@ -144,11 +148,11 @@ def repertoire(
 ) -> Response:
     moment = live.moment(None)
     takers = _takers(live, moment, viewer, _selected(live, moment, viewer, id, subordinates))
-    kinds: dict[str, OrderKind] = {}
+    kinds: dict[object, OrderKind] = {}
     for taker in takers:
         for kind in (taker.repertoire or _UNDECLARED).orders:
             if not kind.hidden:
-                kinds.setdefault(kind.action, kind)
+                kinds.setdefault(kind.label if kind == RETURN else kind.action, kind)
     moving = [each.repertoire for each in takers if each.repertoire and each.repertoire.fastest_m_per_s]
     return reply(
         {
@@ -217,10 +221,11 @@ def _give(
     shared |= {"target": target, "at": seconds(live, given.at), "author": viewer.side and viewer.name}
     if len(takers) > 1:
         # A command has units of many sorts. If none takes the order, the first says why.
-        action = fold_key(given.action)
-        takers = [
-            each for each in takers if not each.repertoire or each.repertoire.kind_of(action)
-        ] or takers[:1]
+        has_points = bool(given.points or given.track)
+        meant = {
+            *takers_among(dict(takers), fold_key(given.action), has_points, moment.entities.descriptions)
+        }
+        takers = [each for each in takers if each.id in meant] or takers[:1]
     places = (
         _in_formation(moment, [each.id for each in takers], given.points)
         if given.formation and given.points

@@ -98,7 +98,10 @@ def pass_units(live: Live, viewer: Commander, given: _Passing) -> Response:
         raise UserError(f"No seat {given.seat!r} of {side} can command them. {suggest(given.seat, able)}")
     name = command.name_of(given.ids[0])
     more = f" and {len(given.ids) - 1} more" if len(given.ids) > 1 else ""
+    with live.knowledge() as known:  # Or those that were once passed singly would stay behind.
+        once_passed = [id for _, id in known.passed if command.may_order(viewer, id)]
+    ids = [*dict.fromkeys([*given.ids, *(id for id in once_passed if {*command.upwards(id)} & {*given.ids})])]
     with live.directing() as director:
         text = f"{viewer.address} passes {name}{more} to {given.seat}"
-        director.log(PASSED, text, source=viewer.name, side=side, units=given.ids, seat=given.seat)
+        director.log(PASSED, text, source=viewer.name, side=side, units=ids, seat=given.seat)
     return reply(DONE)

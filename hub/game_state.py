@@ -27,6 +27,7 @@ from ..model.tempo_rules import ZONE_ENTRY, TempoRule
 from ..model.view.tracks import DROPPED, TAKEN_BACK
 from ..spatial_store.records import LayerEdit, Notice, Shown, panel_notice
 from . import routing
+from .chain_of_command import ChainOfCommand
 from .commits import Departure, StampedCommit
 from .effects import Outbox
 from .entities import Change, EntityTable
@@ -263,6 +264,11 @@ class GameState:
                 body = body.model_copy(update={"points": ((target.lon, target.lat),)})
             self.orders.take(time_us, source, to, body)
             self._post_orders(mail, time_us)
+        elif isinstance(body, Order) and source in (DIRECTOR, SCRIPT) and (ids := self._takers(body)):
+            for id in ids:
+                self._take_message(
+                    commit, change, mail, Outgoing(to, kind, body.model_copy(update={"entity": id}))
+                )
         elif isinstance(body, Undo):
             self.undoing.begin(time_us, body)
         elif isinstance(body, Act):
@@ -278,6 +284,10 @@ class GameState:
             if isinstance(body, Supply) and not (to or body.is_return or self.entities.owner_of(body.taker)):
                 back = {"giver": body.taker, "taker": body.giver, "is_return": True}
                 self._post(mail, time_us, HUB, (source,), kind, body.model_copy(update=back))
+
+    def _takers(self, order: Order) -> list[str]:
+        chain = ChainOfCommand(self.game, self.entities)
+        return chain.takers(order, self.orders.repertoires) if chain.is_headquarters(order.entity) else []
 
     def _post(
         self, mail: Mail, time_us: int, source: str, to: tuple[str, ...] | None, kind: str, body: Any

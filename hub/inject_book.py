@@ -15,10 +15,10 @@ from ..common.times import to_s, to_us
 from ..model import order_log
 from ..model.acts import ACT_DONE, ACT_REFUSED
 from ..model.events import Event
-from ..model.forces import force_names
 from ..model.game import Game
 from ..model.injects import EDITED, FAILED, FIRED, Inject, InjectEdit, InjectEntry, entry_for, numbered
 from ..model.tempo_rules import ZONE_ENTRY
+from .chain_of_command import ChainOfCommand
 from .checkpoint_format import SavedInjects
 from .entities import EntityTable
 from .options import DIRECTOR, HUB
@@ -55,7 +55,7 @@ class InjectBook:
         # By act or order: its inject, and any new unit.
         self.unanswered: dict[str, tuple[str, str | None]] = {}
         self._game, self._entities, self._note = game, entities, note
-        self._force_names = force_names(game.forces)
+        self._chain = ChainOfCommand(game, entities)
         self._scripted: dict[str, str] = {}  # by a digest of each of the scenario's, its id
         self._listening: dict[str, list[Planned]] = {}  # by kind of event
 
@@ -143,24 +143,8 @@ class InjectBook:
         return (
             inject.side in (None, event.side or (unit and unit.side))
             and inject.zone in (None, event.data.get("zone"))
-            and (inject.entity is None or inject.entity in self.chain_of(event.entity))
+            and (inject.entity is None or inject.entity in self._chain.chain_of(event.entity))
         )
-
-    def name_of(self, id: str) -> str:
-        return (
-            self._entities.label(id) if self._entities.description_of(id) else self._force_names.get(id, id)
-        )
-
-    def chain_of(self, id: str | None) -> list[str]:
-        """Return a unit's id, and then those of all above it."""
-        chain: list[str] = []
-        while isinstance(id, str) and id not in chain:
-            chain.append(id)
-            if unit := self._entities.description_of(id):
-                id = unit.attributes.get("parent")
-            else:
-                id = next((each.parent for each in self._game.forces or () if each.id == id), None)
-        return chain
 
     def _edit(self, edit: InjectEdit, time_us: int) -> None:
         for inject in edit.put:
@@ -204,7 +188,7 @@ class InjectBook:
             unfired = "held" if each.inject.held else "waiting"
             state = "failed" if each.reason else unfired if each.fired_us is None else "fired"
             time_s = None if time_us is None else to_s(time_us)
-            return entry_for(each.inject, self._game.start, state, time_s, self.name_of, each.reason)
+            return entry_for(each.inject, self._game.start, state, time_s, self._chain.name_of, each.reason)
 
         entries = map(entry, self.planned.values())
         return sorted(entries, key=lambda each: (each["time"] is None, each["time"] or 0))

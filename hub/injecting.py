@@ -6,7 +6,6 @@ from typing import Any
 from ..common.errors import UserError
 from ..common.times import to_s
 from ..model.acts import Act, AddUnit, ChangeUnit, RemoveUnit, SetRelation, revelation
-from ..model.entities import MUNITION_KINDS
 from ..model.forces import Changes
 from ..model.injects import EVERY_SIDE, FIRED, RELATIONS, Inject
 from ..model.interactions import Interaction, Order
@@ -14,6 +13,7 @@ from ..model.messages.to_hub import Commit, LogEntry, encode_message
 from ..model.view.correspondence import MESSAGE, Message
 from ..model.view.viewer import UMPIRE
 from ..model.written_forces import expanded
+from .chain_of_command import ChainOfCommand
 from .commits import StampedCommit, read_commit
 from .game_state import GameState
 from .inject_book import Planned
@@ -29,6 +29,7 @@ class Injecting:
     def __init__(self, options: HubOptions, state: GameState, roster: Roster) -> None:
         self._state, self._book, self._entities = state, state.injects, state.entities
         self._umpiring, self._roster = Umpiring(options, state, roster), roster
+        self._chain = ChainOfCommand(state.game, state.entities)
         self._has_turns = options.turns is not None
 
     @property
@@ -47,11 +48,11 @@ class Injecting:
         # A pause must not change what a timed inject does, but seats have to plan with what it has brought.
         is_urgent, planned.is_by_hand = planned.is_by_hand or self._has_turns, False
         if planned.fired_us is None:
-            planned.fired_us, summary = time_us, planned.inject.describe(self._book.name_of)
+            planned.fired_us, summary = time_us, planned.inject.describe(self._chain.name_of)
             text = f"Inject {planned.id}: {summary[:_SUMMARY_LENGTH]}{'…' * (len(summary) > _SUMMARY_LENGTH)}"
             self._state.announce(time_us, FIRED, text, inject=planned.id)
         for key, given, _ in list(planned.inject.acts())[planned.acts_done :]:
-            if coming := self._unit_awaited(key, given):
+            if coming := self._unit_awaited(planned.inject, key, given):
                 planned.waits_for = coming
                 break
             planned.acts_done += 1
@@ -64,27 +65,23 @@ class Injecting:
                 self._book.fail(planned, time_us, str(error))
         self._book.refresh()
 
-    def _unit_awaited(self, key: str, given: Any) -> str | None:
-        named = (
-            [given]
-            if key == "remove"
-            else [getattr(given, each, None) for each in ("entity", "target", "parent", "aboard")]
+    def _unit_awaited(self, inject: Inject, key: str, given: Any) -> str | None:
+        coming = [unit for _, unit in self._book.unanswered.values() if unit]
+        subject = given if key == "remove" else getattr(given, "entity", None)
+        if coming and subject and self._chain.is_headquarters(subject):  # The new unit may be under it.
+            return coming[0]
+        others = (
+            inject.to
+            if key == "text"
+            else (getattr(given, each, None) for each in ("target", "parent", "aboard"))
         )
-        coming = {unit for _, unit in self._book.unanswered.values()}
-        return next((name for name in named if name and name in coming), None)
+        return next((name for name in (subject, *others) if name in coming), None)
 
     def _units(self, name: str) -> list[str]:
         """A headquarters stands for all the units under it."""
-        if not any(each.id == name and each.type is None for each in self._state.game.forces or ()):
+        if not self._chain.is_headquarters(name):
             return [self._umpiring.entity(name).id]
-        units = [
-            each for each in self._entities.picture.descriptions.values() if each.kind not in MUNITION_KINDS
-        ]
-        chains = {
-            parent: self._book.chain_of(parent)
-            for parent in {str(each.attributes.get("parent")) for each in units}
-        }
-        if under := sorted(each.id for each in units if name in chains[str(each.attributes.get("parent"))]):
+        if under := self._chain.units_under(name):
             return under
         raise UserError(f"{name} has no units on the map.")
 
@@ -105,8 +102,9 @@ class Injecting:
                 yield from (ChangeUnit(entity=id, changes=changes) for id in self._units(given.entity))
             case "order":
                 ids = self._units(given.entity)
-                able = [id for id in ids if self._entities.entity_at(id, time_us).health > 0] or ids
-                yield from (given.order_for(id).model_copy(update={"after": given.after}) for id in able)
+                if self._chain.is_headquarters(given.entity):
+                    ids = self._chain.takers(given.order_for(given.entity), self._state.orders.repertoires)
+                yield from (given.order_for(id).model_copy(update={"after": given.after}) for id in ids)
             case "remove":
                 yield from (RemoveUnit(entity=id) for id in self._units(given))
             case "reveal":

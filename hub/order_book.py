@@ -152,8 +152,12 @@ class OrderBook:
         return owner in self._members and self._members[owner].declared.plays is not None
 
     def _last_task(self, entity: str) -> _Open | None:
+        """A fire mission counts too."""
+        open_orders = self._open.get(entity, {}).values()
         tasks = [
-            each for each in self._open.get(entity, {}).values() if each.kind and each.kind.aspect == "task"
+            each
+            for each in open_orders
+            if each.kind and (each.kind.aspect == "task" or each.kind.ends == "when_done")
         ]
         return tasks[-1] if tasks else None
 

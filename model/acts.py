@@ -1,6 +1,6 @@
 """What only the umpire may do. An act is answered by an event, ``act_done`` or ``act_refused``, that has its id."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from .catalogue import UnitType
@@ -9,6 +9,7 @@ from .fields import Name, PlainMap
 from .forces import Changes, Force
 from .frames import Description
 from .interactions import Contact, Interaction
+from .orders import GO_TO, LAND, PATROL, RETURN, Repertoire
 
 ACT_DONE, ACT_REFUSED = "act_done", "act_refused"
 UMPIRED = "umpired"  # tells a unit's own side that the umpire has acted on it
@@ -60,6 +61,21 @@ def less_passengers(ids: Sequence[str], everyone: Iterable[Description]) -> list
     chosen = set(ids)
     carried = {each.id for each in everyone if str(each.attributes.get("aboard")) in chosen}
     return [id for id in ids if id not in carried]
+
+
+def takers_among(
+    repertoires: Mapping[str, Repertoire | None],
+    action: str,
+    has_points: bool,
+    everyone: Iterable[Description],
+) -> list[str]:
+    """Return those of several units that an order to them all is meant for. One with no repertoire may be."""
+    kinds = {id: each and each.kind_of(action) for id, each in repertoires.items()}
+    ids = [id for id, kind in kinds.items() if kind or repertoires[id] is None]
+    if action == LAND.action:  # Troops land on a beach, and aircraft at their bases.
+        ids = [id for id in ids if kinds[id] != (RETURN if has_points else LAND)] or ids
+    # A change of course is for the ship, and not for the aircraft on its deck.
+    return less_passengers(ids, everyone) if action in (GO_TO.action, PATROL.action) else ids
 
 
 class CancelOrder(Interaction):

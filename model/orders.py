@@ -63,6 +63,7 @@ SORTIES = (
     OrderKind(action="strike", asks="target", inputs=(_AIRCRAFT, _TYPE)),
     OrderKind(action="reconnoitre", asks="path", inputs=(_AIRCRAFT.model_copy(update={"hint": "1"}), _TYPE)),
 )
+GOING_FOR_FUEL = "it is going for fuel"  # why a unit has broken off
 STANDARD_ORDERS = {
     each.action: each for each in (GO_TO, PATROL, ATTACK, STOP, RESUME, SPEED, WEAPONS_FREE, WEAPONS_HOLD)
 }

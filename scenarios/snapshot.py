@@ -1,8 +1,10 @@
 """Writes a running game as a new scenario, which starts where that game now stands."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import shapely
@@ -19,10 +21,14 @@ from ..model.forces import AMMUNITION, Force
 from ..model.game import DIRECTOR_ONLY, Feature
 from ..model.inject_checking import InjectChecker
 from ..model.injects import Inject
+from ..model.order_log import OrderEntry
+from ..model.orders import GOING_FOR_FUEL
 from ..model.shapes import unwrap_shape
 from ..model.tempo_rules import TempoRule
 from ..model.unit_summary import levels_in
 from ..model.view.orders import is_waiting
+from ..model.view.viewer import side_seat
+from ..model.written_forces import expanded
 from ..model.zones import Spell, Zone
 from .catalogues import bundled_types
 from .drafts.changes import rounded
@@ -56,7 +62,11 @@ class _Snapshot:
         self._written = {fold_key(key): each for key, each in as_yaml_gives(director.scenario()).items()}
         self._now_s = self._status["sim_time"] // 1
         self._listed = {each.id: each for each in self._game.forces or ()}
-        self._open_orders = director.orders(open=True)
+        self._listed |= {each.id: each for each in self._injected() if each.id not in self._listed}
+        self._open_orders, self._repertoire = director.orders(open=True), cache(director.repertoire)
+        self._taken: defaultdict[str, list[OrderEntry]] = defaultdict(list)  # by unit, the latest first
+        for each in reversed(director.orders()):
+            self._taken[each["entity"]] += [each] if each["state"] not in ("pending", "refused") else []
         self._ordered_m_per_s = {
             each["entity"]: speed // 0.001 / 1000
             for each in self._open_orders
@@ -78,10 +88,16 @@ class _Snapshot:
         if layers := sorted(self._game.layers.keys() - {"zones", weather.LAYER, "coast"}):
             self.remarks.append(f"The store's layers are left out: {', '.join(layers)}.")
 
+    def _injected(self) -> Iterator[Force]:
+        fired = (each["inject"] for each in self._director.injects() if each["state"] == "fired")
+        for written in (force for each in fired for force in Inject.model_validate(each).add):
+            units = (each for each in expanded(written, self._game.types) if each.type)
+            yield from (each.model_copy(update={"parent": written.parent}) for each in units)
+
     def _type_of(self, entity: Entity) -> UnitType | None:
         name = str(entity.attributes.get("type"))
         if name not in self._game.types and "type" in entity.attributes:
-            repertoire = self._director.repertoire(entity.id)
+            repertoire = self._repertoire(entity.id)
             if repertoire is None or repertoire.whole or not repertoire.type:
                 return None
             self._own_types.setdefault(name, UnitType.model_validate(repertoire.type))
@@ -96,8 +112,6 @@ class _Snapshot:
         carrier = attributes.get("aboard") if attributes.get("aboard") in self._units else None
         levels = levels_in(attributes.get("stores")) | levels_in(attributes.get("ammunition"))
         shares = {name: round(min(1.0, left / full), 3) for name, (left, full) in levels.items() if full}
-        task, route = attributes.get("task"), [rounded(each) for each in attributes.get("route", ())]
-        moves = not carrier and (task == "go_to" or (task == "patrol" and len(route) > 1))
         is_flying = entity.domain in ("air", "subsurface") and not carrier
         return {
             "id": entity.id,
@@ -116,21 +130,44 @@ class _Snapshot:
             "stores": {name: each for name, each in shares.items() if each < 1 and name != AMMUNITION}
             or None,
             "weapons": None if attributes.get("weapons") == "identified" else attributes.get("weapons"),
-            **({str(task): route} if moves and route else {"task": self._task(entity, listed)}),
-            "figures": listed and self._figures(listed, keeps_timetable=task == "timetable"),
+            **self._task(entity, listed),
+            "figures": listed
+            and self._figures(listed, keeps_timetable=attributes.get("task") == "timetable"),
         }
 
-    def _task(self, entity: Entity, listed: Force | None) -> PlainMap | None:
-        """Return a task in hand that is no route, such as to screen or attack: its order, or else its duty."""
-        given: list[Mapping[str, Any]] = [
-            each for each in self._open_orders if (each["entity"], each["state"]) == (entity.id, "accepted")
+    def _aspect_of(self, entity: str, action: str) -> str | None:
+        repertoire = self._repertoire(entity) if entity in self._units else None
+        kind = repertoire and repertoire.kind_of(fold_key(action))
+        return kind and kind.aspect
+
+    def _task(self, entity: Entity, listed: Force | None) -> PlainMap:
+        """Return the keys for what a unit is to do: the rest of its route, or else its order or its duty."""
+        attributes = entity.attributes
+        doing, route = attributes.get("task"), [rounded(each) for each in attributes.get("route", ())]
+        is_kept_from_it = (
+            attributes.get("aboard") in self._units or attributes.get("broken_off") == GOING_FOR_FUEL
+        )
+        ordered = [
+            each for each in self._taken[entity.id] if self._aspect_of(entity.id, each["action"]) == "task"
         ]
-        duties = [listed.task.model_dump()] if listed and listed.task else []
-        for task in (*reversed(given), *duties):
-            is_in_hand = task["action"] == entity.attributes.get("task") and task["action"] != "go_to"
-            if is_in_hand and task["target"] in (None, *self._units):
-                return {key: task[key] for key in ("action", "points", "target", "details") if task[key]}
-        return None
+        task: Mapping[str, Any] | None = next((each for each in ordered if each["state"] == "accepted"), None)
+        if not task and listed and listed.task and (listed.task.action == doing or not ordered):
+            is_in_hand = listed.task.action == doing or (listed.task.action == "land" and doing == "go_to")
+            task = listed.task.model_dump() if is_in_hand or is_kept_from_it else None
+        is_plain = not task or (task["action"] == doing and not task["details"])
+        if is_plain and not is_kept_from_it and doing in ("go_to", "patrol"):
+            return {doing: route} if len(route) > (doing == "patrol") else {}
+        if not task or task["target"] not in (None, *self._units):
+            return {}
+        # Which points of a route it has passed is not known.
+        points = (
+            task["points"][-1:]
+            if task["action"] == "go_to" and not attributes.get("aboard")
+            else task["points"]
+        )
+        return {
+            "task": _given({key: task[key] for key in ("action", "target", "details")} | {"points": points})
+        }
 
     @property
     def _federate_names(self) -> set[str]:
@@ -228,6 +265,16 @@ class _Snapshot:
             self.remarks.append(f"An order to {order['entity']} is left out: there is no unit {gone[0]!r}.")
         return not gone
 
+    def _has_lapsed(self, order: Mapping[str, Any]) -> bool:
+        """Once a player has decided something about a unit, the script no longer does."""
+        id, players = str(order["entity"]), {*self._game.seats, *map(side_seat, self._game.sides)}
+        decided = {
+            self._aspect_of(id, each["action"]) for each in self._taken[id] if each["author"] in players
+        }
+        if has_lapsed := self._aspect_of(id, str(order["action"])) in decided:
+            self.remarks.append(f"An order to {id} is left out: a player has taken command.")
+        return has_lapsed
+
     def _orders(self, ids: set[str]) -> Iterator[PlainMap]:
         """Those in force that a force's entry cannot hold, then the scenario's to come, then the players'."""
         for id, unit in self._units.items():
@@ -237,8 +284,11 @@ class _Snapshot:
                 yield {"at": self._later(0), "entity": id, "action": "speed", "speed": 0}
         for each in self._written.get("orders") or ():
             keys = {fold_key(key): value for key, value in each.items()}
-            if (at_s := parse_duration(keys["at"])) > self._status["horizon"] and self._can_be_given(
-                keys, ids
+            at_s = parse_duration(keys["at"])
+            if (
+                at_s > self._status["horizon"]
+                and self._can_be_given(keys, ids)
+                and not self._has_lapsed(keys)
             ):
                 yield keys | {"at": self._later(at_s)}
         for entry in self._open_orders:

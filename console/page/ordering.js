@@ -53,7 +53,7 @@ export async function giveOrder(order, label, { asks = "nothing", ids = [order.e
     const who = ids.length > 1 ? count(ids.length, "unit") : board.nameOf(ids[0]);
     const moves = ids.length > 1 && ["path", "area"].includes(asks);
     const [fewest, most] = points ?? [];
-    const more = { prompt: asks === "friend" ? "Pick a friendly unit on the map." : null, ids, fewest, most, isForSelection, formation: moves && formation, takesTracks: ["point", "target"].includes(asks) };
+    const more = { prompt: asks === "friend" ? "Pick a friendly unit on the map." : null, ids, fewest, most, isForSelection, formation: moves && formation, takesTracks: ["point", "target"].includes(asks) && order.action !== "land" };
     const answer = await ask(asks === "friend" ? "target" : asks, `${who}: ${label}`, more);
     if (answer === null) return false;
     given = asks === "text" ? { details: { ...order.details, text: answer.text } } : { points: [], ...answer, formation: moves && formation.kept };

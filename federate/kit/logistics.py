@@ -81,6 +81,16 @@ class Logistics(Warfare):
         if unit.is_in_model:
             self._tell(step, unit, SPEED, speed_m_per_s=unit.wanted_m_per_s)
 
+    def _mend_itself(self, step: Step, unit: Unit, dt_s: float) -> None:
+        """A supplier asks for spares only to stock them, so it mends from its own."""
+        rate_per_h = unit.type.supplies.rates_per_h.get(SPARES, 0.0) if unit.type.supplies else 0.0
+        lacks = (1 - unit.health) * unit.type.toughness
+        if (used := min(lacks, unit.stores.get(SPARES, 0.0), rate_per_h * dt_s / 3600)) > 0:
+            unit.spend(SPARES, used)
+            unit.health = 1.0 if used == lacks else unit.health + used / unit.type.toughness
+            if unit.is_in_model:
+                self.resupplied(step, unit)
+
     def _ask_for_supply(self, step: Step, unit: Unit) -> None:
         near: set[str] | None = None
         for store, (lacks, full) in needs_of(unit).items():

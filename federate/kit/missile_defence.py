@@ -60,7 +60,7 @@ class MissileDefence(Fielding):
                     and self._spend_round(step, unit, name)
                     and step.rng.random() < chance
                 ):
-                    _tell_of_success(unit, burst.munition)
+                    _tell_of_success(unit, burst.munition, burst.shooter)
                     return True
         for other in self._ledger.around.others_defenders:
             for turn, name, range_m, chance in _defences_in(other) if other.side in struck.friends else ():
@@ -97,19 +97,24 @@ class MissileDefence(Fielding):
             return
         has_round = self._spend_round(step, unit, weapon)
         if is_hit and has_round:
-            _tell_of_success(unit, munition or None)
+            read = _read_missile(missile)
+            _tell_of_success(unit, munition or None, read and read[1].shooter)
         elif is_hit:
             step.space.out((NOT_INTERCEPTED, missile), _OWNER_HEARS_WITHIN_S)
 
     def _missile_given_back(self, step: Step, missile: str) -> Detonation | None:
         """Return it if it is at one of this federate's units, and none of the other defenders stops it."""
-        burst, after = None, None
-        with suppress(TypeError, ValueError):  # Any federate can add a tuple.
-            (defender, number), fields = json.loads(missile)
-            burst, after = Detonation.model_validate(fields), (str(defender), int(number))
+        after, burst = _read_missile(missile) or (None, None)
         is_ours = burst and burst.target in self.units
         return burst if burst and is_ours and not self._is_shot_down(step, burst, after) else None
 
 
-def _tell_of_success(unit: Unit, munition: str | None) -> None:
-    unit.log("intercepted", f"{unit.name} shoots down a missile", munition=munition)
+def _read_missile(text: str) -> tuple[Turn, Detonation] | None:
+    with suppress(TypeError, ValueError):  # Any federate can add a tuple.
+        (defender, number), fields = json.loads(text)
+        return (str(defender), int(number)), Detonation.model_validate(fields)
+    return None
+
+
+def _tell_of_success(unit: Unit, munition: str | None, shooter: str | None) -> None:
+    unit.log("intercepted", f"{unit.name} shoots down a missile", munition=munition, shooter=shooter)

@@ -99,6 +99,9 @@ class UnitSimulator(Umpiring):
         if self._sides is not self.game.sides:
             self._sides = self.game.sides
             if (relations := _relations(self._sides)) != self._relations:  # Else the change has been undone.
+                for relation, *pair in (self._relations or set()) - relations:
+                    if relation == "enemies":
+                        self._cease_fire(step, pair)
                 self._relations = relations
                 self.sides_changed(step)
         for message in step.inbox:
@@ -146,6 +149,8 @@ class UnitSimulator(Umpiring):
                 continue
             if is_asking and id in self._ledger.tended:
                 self._ask_for_supply(step, unit)
+            if unit.health < 1 and unit.type.supplies:
+                self._mend_itself(step, unit, dt_s)
             if not unit.aboard:
                 self._keep_up_one(step, unit, dt_s)
             elif unit.domain == "air":

@@ -7,7 +7,7 @@ from ...model.catalogue import FUEL, UnitType
 from ...model.entities import Entity
 from ...model.frames import name_on_map
 from ...model.interactions import Order
-from ...model.orders import ATTACK, GO_TO, PATROL, RETURN, STOP, OrderKind
+from ...model.orders import ATTACK, GO_TO, GOING_FOR_FUEL, PATROL, RETURN, STOP, OrderKind
 from ...model.unit_summary import levels_in
 from ..step import Step
 from .carrying import Carrying
@@ -84,7 +84,7 @@ class Sorties(Carrying):
         """With no order to go there, it goes back to its task afterwards."""
         left = None if order else remainder(unit)
         if not order:
-            unit.tell_of_errand("it is going for fuel")
+            unit.tell_of_errand(GOING_FOR_FUEL)
         task, order_id = left and left.model_dump(exclude_defaults=True), order and order.id
         unit.kit["errand"] = {"to": haven.id, "task": task, "on_duty": unit.is_on_duty, "order": order_id}
         unit.is_on_duty = False
@@ -98,6 +98,7 @@ class Sorties(Carrying):
 
     def _go_on_errand(self, step: Step, unit: Unit) -> None:
         haven = self._ledger.around.entity(unit.kit["errand"]["to"])
+        haven = haven if haven and haven.side in unit.friends else None
         if unit.domain != "air" and unit.stores[FUEL] >= _FULL_ENOUGH * unit.type.stores[FUEL]:
             self._end_errand(step, unit)
         elif not haven or haven.health <= 0 or (unit.domain != "air" and not _can_fill(haven, unit)):
@@ -193,7 +194,8 @@ class Sorties(Carrying):
         for mate in map(self.units.get, self._ledger.tended.keys() - self._ledger.carried.keys()):
             if not (mate and mate.order and mate.order.points == order.points and mate.side == relief.side):
                 continue
-            if mate.order.details.get("keep") and mate.health > 0 and "errand" not in mate.kit:
+            is_alike = mate.type.kind == relief.type.kind
+            if is_alike and mate.order.details.get("keep") and mate.health > 0 and "errand" not in mate.kit:
                 staying += not mate.type.fuel_use_per_h or self._spare_s(mate, range_m) > transit_s
         return staying
 

@@ -205,6 +205,8 @@ class Umpiring(Sorties):
         elif was_living and unit.is_in_model:
             self.change(step, unit)
             self._take_up_task(step, unit)
+            if changes.at and "errand" in unit.kit and not unit.order:  # It was alongside.
+                self._end_errand(step, unit, "the umpire has moved it")
         if unit.is_in_model:
             self._limit_speed(step, unit)
 

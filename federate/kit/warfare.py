@@ -1,5 +1,7 @@
 """The kit in a fight: it lands the shots that it flies, does their damage, and keeps rules of engagement."""
 
+from collections.abc import Collection
+
 from ...model.forces import ENGAGEMENTS
 from ...model.interactions import Detonation, Fire
 from ...model.orders import WEAPONS_FREE, WEAPONS_HOLD
@@ -10,6 +12,7 @@ from .missile_defence import MissileDefence
 from .unit import Unit
 
 _SELF_DEFENCE_S = 900.0  # after the last shot at it
+_CEASEFIRE_SETTLES_S = 300.0  # Until then, a shot may be from before it.
 _WATCH_A_HIT_S = 120.0
 _MINE = {"weapon": "mine", "damage": 1.5}
 
@@ -20,6 +23,7 @@ class Warfare(MissileDefence):
             (unit := self.units.get(shot.target or ""))
             and unit.side != shot.side
             and unit.engagement != "hold"
+            and (shot.side not in unit.kit.get("truces", ()) or self.game.hostile(unit.side, shot.side))
         ):
             was_free, attackers = unit.weapons_free, unit.kit.get("attackers", {})
             is_news = attackers.get(shot.shooter, 0) < step.time + _SELF_DEFENCE_S / 2
@@ -27,6 +31,19 @@ class Warfare(MissileDefence):
                 was_free and self.game.hostile(unit.side, shot.side) and unit.engagement == "free"
             ):
                 unit.kit["attackers"] = attackers | {shot.shooter: step.time + _SELF_DEFENCE_S}
+                self._ledger.tended[unit.id] = None
+                self._tell_of_weapons(step, unit, was_free)
+
+    def _cease_fire(self, step: Step, sides: Collection[str]) -> None:
+        """Two sides are enemies no longer. Else each would go on firing in self-defence against the other."""
+        for unit in self.units.living():
+            if unit.side in sides and unit.type.weapons:
+                was_free, other = unit.weapons_free, next((each for each in sides if each != unit.side), "")
+                attackers = ((step.entity(id), at_s) for id, at_s in unit.kit.get("attackers", {}).items())
+                unit.kit.put(
+                    "attackers", {each.id: at_s for each, at_s in attackers if each and each.side != other}
+                )
+                unit.kit["truces"] = unit.kit.get("truces", {}) | {other: step.time + _CEASEFIRE_SETTLES_S}
                 self._ledger.tended[unit.id] = None
                 self._tell_of_weapons(step, unit, was_free)
 
@@ -88,7 +105,7 @@ class Warfare(MissileDefence):
     def _keep_rules(self, step: Step, unit: Unit, dt_s: float) -> None:
         """Apply the zones that a unit is in, and forget attackers that have stopped."""
         zones = self._ledger.around.ruled_zones_at(unit.lon, unit.lat)
-        if not (zones or "attackers" in unit.kit or "zone_rules" in unit.kit):
+        if not (zones or any(key in unit.kit for key in ("attackers", "truces", "zone_rules"))):
             return
         was_free, rules = unit.weapons_free, []
         for zone in zones:
@@ -104,7 +121,8 @@ class Warfare(MissileDefence):
         unit.kit.put("zone_rules", min(rules, key=ENGAGEMENTS.index, default=None))
         if rules:  # So that they end, even if the last such zone is deleted.
             self._ledger.tended[unit.id] = None
-        unit.kit.put(
-            "attackers", {id: at_s for id, at_s in unit.kit.get("attackers", {}).items() if at_s > step.time}
-        )
+        for key in ("attackers", "truces"):
+            unit.kit.put(
+                key, {name: at_s for name, at_s in unit.kit.get(key, {}).items() if at_s > step.time}
+            )
         self._tell_of_weapons(step, unit, was_free)

@@ -42,16 +42,29 @@ def _of_unit(unit: SeenUnit, last_order: OrderEntry | None, time: float) -> Iter
     if last_order and time - last_order["changed"] < _NEWS_FOR_S:
         action = last_order["action"].replace("_", " ")
         if last_order["state"] == "refused":
-            yield alert(last_order["id"], "warning", f"has refused its last order, {action}")
-        elif last_order["state"] == "done" and last_order["points"]:
-            yield alert(last_order["id"], "normal", f"has finished its last order, {action}")
+            yield alert(last_order["id"], "warning", f"has refused its order, {action}")
+        else:
+            yield alert(last_order["id"], "normal", f"has finished its order, {action}")
+
+
+def _latest_news(orders: list[OrderEntry]) -> dict[str, OrderEntry]:
+    """Return, by unit, the order that it last refused or finished, unless it has been given another since."""
+    news: dict[str, OrderEntry] = {}
+    for each in orders:
+        if each["entity"] in news and each["time"] >= news[each["entity"]]["changed"]:
+            del news[each["entity"]]
+        last = news.get(each["entity"])
+        is_news = each["state"] == "refused" or (each["state"] == "done" and each["points"])
+        if is_news and (last is None or each["changed"] >= last["changed"]):
+            news[each["entity"]] = each
+    return news
 
 
 def alerts(
     units: list[SeenUnit], orders: list[OrderEntry], contacts: list[SeenContact], time: float
 ) -> list[Alert]:
     """Return the gravest first."""
-    last_orders = {each["entity"]: each for each in orders}
+    last_orders = _latest_news(orders)
     found = [alert for unit in units for alert in _of_unit(unit, last_orders.get(unit["id"]), time)]
     for contact in reversed(contacts):
         if contact["affiliation"] == "hostile":

@@ -219,6 +219,14 @@ class Units(UnitSimulator):
                 self._find_way(unit, (goal,))
             except Refusal as refusal:
                 unit.abandon(str(refusal))
+        is_there = not goal or unit.range_m(goal) <= _STRAYED_M
+        if (
+            unit.task == "attack"
+            and unit.order
+            and is_there
+            and not (unit.route or unit.track_of(unit.order.target))
+        ):
+            unit.abandon("it cannot find the target")
 
     def _fall_back(self, unit: Unit, goals: Sequence[Position]) -> None:
         for goal in goals:

@@ -310,3 +310,12 @@ def test_the_panel_and_the_record_call_a_battery_by_its_name_on_the_map():
         assert not any(
             "b7" in each.text for each in game.events if each.kind.startswith(("mission", "battery"))
         )
+
+
+def test_a_move_that_is_to_start_after_a_mission_waits_for_it():
+    with field(force()) as game:
+        mission = game.order("a", "fire", AIM, details={"rounds": 2})
+        move = game.order("a", "go_to", (900, 0), after=True)
+        assert game.state(move) == "pending"
+        game.run_until(lambda: game.state(move) != "pending")
+        assert (game.state(mission), game.state(move)) == ("done", "accepted")

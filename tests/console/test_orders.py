@@ -4,6 +4,8 @@ import json
 
 from pytest import approx
 
+from warclock.model.acts import takers_among
+from warclock.model.orders import LAND, RETURN, Repertoire
 from warclock.model.words import KNOT_M_PER_S
 
 WEST = [[-4.7, 49.5]]
@@ -33,7 +35,7 @@ def test_an_order_in_a_pause_is_answered_and_its_route_and_arrival_show(table):
     table.run_until(kestrel["arrives"] + 20)
     assert states(table) == [("go_to", "done")]
     assert [each["text"] for each in table.get("maritime", "alerts")["alerts"] if each["entity"]] == [
-        "Kestrel has finished its last order, go to"
+        "Kestrel has finished its order, go to"
     ]
 
 
@@ -146,3 +148,15 @@ def test_a_federate_that_declares_nothing_is_offered_the_old_orders_and_not_wait
     }
     answer = api.blue.post("orders", json={"entity": "frigate", "action": "weapons_free"}).json()
     assert (answer["state"], answer["reason"]) == ("pending", "it does not answer")
+
+
+def test_an_arrival_is_announced_though_a_speed_was_ordered_on_the_way(table):
+    table.post("maritime", "orders", entity="osprey", action="go_to", points=[[-4.89, 49.6]])
+    table.post("maritime", "orders", entity="osprey", action="speed", speed_m_per_s=10)
+    table.run_until(300)
+    assert "Osprey has finished its order, go to" in table["maritime"].get("alerts").text
+
+
+def test_to_land_on_a_beach_recalls_no_aircraft_and_to_return_to_base_lands_no_troops():
+    both = {"ship": Repertoire(orders=(LAND,)), "jet": Repertoire(orders=(RETURN,))}
+    assert [takers_among(both, "land", has_points, []) for has_points in (True, False)] == [["ship"], ["jet"]]

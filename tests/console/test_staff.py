@@ -51,6 +51,13 @@ def test_a_passed_unit_leaves_its_seat_and_stays_under_their_superior(table):
     assert seats_of(table, "lorry-1") == ["joint", "maritime"]
 
 
+def test_a_unit_that_was_lent_and_returned_goes_with_its_command(table):
+    table.post("maritime", "units/pass", ids=["osprey"], seat="land")
+    table.post("land", "units/pass", ids=["osprey"], seat="maritime")
+    table.post("maritime", "units/pass", ids=["tg1"], seat="land")
+    assert seats_of(table, "osprey") == seats_of(table, "kestrel") == ["joint", "land"]
+
+
 def test_a_unit_that_the_umpire_puts_under_a_command_is_that_seats(table):
     table.post("director", "units", id="new", type="lorry", side="blue", at=[-4.1, 48.5], parent="lorry-1")
     assert seats_of(table, "new") == ["joint", "land"]

@@ -293,3 +293,35 @@ def test_changes_to_the_map_that_wait_for_one_time_all_take_effect():
     zones = {each.name: each.properties for each in layers["zones"]}
     assert (zones["one"], zones["two"]) == ({"side": "red", "mines_per_km": 1}, {})
     assert [each.properties["sea_state"] for each in layers["weather"]] == [3, 4]
+
+
+FLEET = [
+    {"id": "fleet", "side": "blue"},
+    {"id": "ship", "type": "carrier", "parent": "fleet", "at": [*AT]},
+    {"id": "jet", "type": "fighter", "parent": "fleet", "aboard": "ship"},
+    {"id": "quay", "type": "port", "parent": "fleet", "at": [-4, 48.7]},
+]
+
+
+@pytest.mark.parametrize("key", ["orders", "injects"])
+def test_an_order_to_a_headquarters_goes_to_those_that_it_is_meant_for(key):
+    given, records = GO | {"entity": "fleet"}, []
+    written = {"at": "1m", **(given if key == "orders" else {"order": given})}
+    play(
+        Scenario(BASE | {"forces": FLEET, "until": "2m", key: [written]}, "test.yaml"),
+        on_record=records.append,
+    )
+    answers = ("order_accepted", "order_refused", "inject_failed", "undelivered")
+    found = [(each.kind, each.entity) for each in records if isinstance(each, Event) and each.kind in answers]
+    assert found == [("order_accepted", "ship")]
+
+
+def test_a_new_unit_gets_its_injects_message_and_its_commands_order():
+    late = {"id": "late", "type": "merchant", "side": "blue", "parent": "group", "at": [-5, 49.3]}
+    injects = [
+        {"at": "1m", "add": late, "order": GO | {"entity": "group"}},
+        {"at": "2m", "add": late | {"id": "later"}, "to": "later", "text": "Welcome"},
+    ]
+    game = Played(injects).run_until(200)
+    assert {*game.states.values()} == {"fired"}
+    assert [each.entity for each in game.events if each.kind == "order_accepted"] == ["a", "b", "late"]

@@ -110,3 +110,42 @@ def test_a_unit_that_was_released_is_not_saved_under_its_commands_hold(tmp_path)
         path.write_text(old.get("director", "scenario")["text"], encoding="utf-8")
     rules = [each.weapons for each in load_scenario(path).game.forces if each.type]
     assert rules == ["identified", "hold"]
+
+
+def test_a_saved_game_keeps_a_landing_a_patrol_and_what_a_player_has_decided(tmp_path):
+    (path := tmp_path / "landing.yaml").write_text("""
+        area: [17, 57, 19.5, 58.2]
+        sides: {blue: {}}
+        forces:
+          - {id: ark, type: landing-ship, side: blue, at: [17.6, 57.65]}
+          - {id: troops, type: infantry-battalion, side: blue, aboard: ark}
+          - {id: visby, type: port, side: blue, at: [18.3, 57.63]}
+          - {id: thirsty, type: frigate, side: blue, at: [17.5, 57.6], fuel: 0.1, patrol: [[17.5, 57.6], [17.5, 57.7]]}
+          - {id: base, type: air-base, side: blue, at: [18.5, 57.5]}
+          - {id: jet, type: fighter, side: blue, aboard: base, count: 3}
+        orders:
+          - {at: 1m, entity: base, action: air_patrol, points: [[17.2, 57.4], [17.2, 57.5]]}
+          - {at: 5h, entity: ark, action: stop}
+          - {at: 5h, entity: ark, action: speed, speed: 5 kn}
+        injects:
+          - {at: 1m, add: {id: late, type: merchant, side: blue, at: [17.2, 57.9], speed: 4, go_to: [[17.2, 57.1]]}}
+    """)
+    with playing(path) as old:
+        old.post("blue", "orders", entity="ark", action="land", points=[[18.3, 57.63]])
+        old.run_until(660)
+        saved = old.get("director", "scenario")
+    path.write_text(saved["text"], encoding="utf-8")
+    scenario = load_scenario(path)
+    forces = {each.id: each for each in scenario.game.forces}
+    assert [forces[id].task.action for id in ("ark", "thirsty")] == ["land", "patrol"]
+    assert [forces[f"jet-{number}"].task.details for number in (1, 2, 3)] == [{"keep": 2}] * 3
+    assert forces["late"].speed_m_per_s == 4
+    assert [each.action for each in scenario.spec.orders] == ["speed"]
+    assert saved["remarks"] == ["An order to ark is left out: a player has taken command."]
+    with playing(path, until_s=300) as new:
+        assert (
+            sum(
+                each["type"] == "fighter" and not each["aboard"] for each in new.get("blue", "units")["units"]
+            )
+            == 2
+        )

@@ -198,3 +198,21 @@ def test_a_simulators_orders_are_not_a_seats_decisions(tmp_path):
         build_report(store.run()).write(tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "admiral (1)" in report and "fleet (1)" not in report
+
+
+def test_a_missile_that_is_shot_down_is_no_hit(tmp_path):
+    def burst(at, munition):
+        shot = {"weapon": "missile", "target": "ship", "munition": munition, "shooter": "raider"}
+        return event(at, "detonation", side="red", entity="raider", data=shot)
+
+    def stopped(at, munition):
+        return event(
+            at, "intercepted", side="blue", entity="ship", data={"munition": munition, "shooter": "raider"}
+        )
+
+    shots = burst(1, "m1"), burst(1, "m2"), stopped(2, "m1"), burst(3, None), burst(3, None), stopped(4, None)
+    record(tmp_path / "game.gpkg", described(0, 0, "ship"), state(0, 0, 0), *shots)
+    with open_store(tmp_path / "game.gpkg") as store:
+        facts = Facts(store.run())
+    assert facts.weapons == {("red", "missile"): WeaponUse(fired=4, hits=2, misses=2)}
+    assert [each.data["munition"] for each in facts.hits] == ["m2", None]

@@ -167,3 +167,12 @@ def test_a_base_says_who_has_its_order_and_whether_they_can_fly():
         game.run(60)
         answer = order(game, "base", "air_patrol", *STATION)
         assert answer["reason"] == "it is passed to 3 aircraft, grounded for now by the weather"
+
+
+def test_aircraft_of_two_kinds_keep_a_patrol_each_on_the_same_points():
+    aircraft = unit("f", "fighter", aboard="base", count=2), unit("p", "patrol-aircraft", aboard="base")
+    with playing(unit("base", "air-base", BASE), *aircraft) as game:
+        for details in {"aircraft": 2, "type": "fighter"}, {"aircraft": 1, "type": "patrol-aircraft"}:
+            order(game, "base", "air_patrol", *STATION, details=details)
+            game.run(600)
+        assert len(events(game, "sortie")) == 3

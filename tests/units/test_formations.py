@@ -94,3 +94,27 @@ def test_a_formation_in_a_fight_is_helped_by_a_ship_in_range():
     with playing(*forces, unit("f", "frigate", (18.0, 57.58))) as game:
         game.run(HOUR)
         assert events(game, "fire_mission", status="complete", firer="f", caller="a")
+
+
+def test_a_ceasefire_ends_a_battle():
+    with playing(unit("a", "infantry-brigade", INLAND), unit("d", "infantry-brigade", NEAR, "red")) as game:
+        game.run(HOUR)
+        game.set_relation("neutral", "blue", "red")
+        game.run(240)
+        volleys = len(events(game, "detonation"))
+        game.run(HOUR)
+        assert 0 < volleys == len(events(game, "detonation"))
+        game.set_relation("hostile", "blue", "red")
+        game.run(HOUR)
+        assert len(events(game, "detonation")) > volleys
+
+
+def test_an_attack_on_one_that_has_gone_elsewhere_is_given_up():
+    forces = (
+        unit("a", "infantry-battalion", (18.45, 57.5)),
+        unit("d", "infantry-battalion", (18.75, 57.85), "red"),
+    )
+    with playing(*forces) as game:
+        id = order(game, "a", "attack", INLAND, target="d")["id"]
+        game.run(3 * HOUR)
+        assert events(game, "order_superseded", order=id, reason="it cannot find the target")

@@ -217,3 +217,34 @@ def test_a_unit_with_no_stores_of_its_own_is_rearmed_though_nobody_has_fired_on_
     with playing(*forces) as game:
         game.run(HOUR)
         assert tuple(game.entities["t"].attributes["ammunition"]["tank-gun"]) == (40, 40)
+
+
+def test_a_base_mends_itself_from_its_own_spares():
+    with playing(unit("base", "air-base", INLAND, health=0.4)) as game:
+        game.run(12 * HOUR)
+        assert game.entities["base"].health == pytest.approx(0.4 + 6 / 30)
+        assert stock(game, "base", "spares") == pytest.approx(14, abs=0.2)
+
+
+def alongside():
+    game = playing(unit("f", "frigate", (18.1, 57.65), fuel=0.1, patrol=LAP), unit("visby", "port", VISBY))
+    while not events(game, "supply"):
+        game.run(600)
+        assert game.time < 5 * HOUR
+    game.run(900)
+    assert game.entities["f"].attributes["broken_off"] == "it is going for fuel"
+    return game
+
+
+def test_a_ship_that_is_moved_while_it_refuels_goes_on():
+    with alongside() as game:
+        game.change_unit("f", at=OPEN_SEA)
+        game.run(1200)
+        assert game.entities["f"].speed_m_per_s > 1
+
+
+def test_a_ship_does_not_wait_at_a_port_that_has_changed_sides():
+    with alongside() as game:
+        game.change_unit("visby", side="neutral")
+        game.run(1200)
+        assert game.entities["f"].attributes["task"] == "patrol"

@@ -26,9 +26,15 @@ function open(id) {
   Object.assign(state, { tab: "messages", docks: true });
 }
 
+/** A track may be lost before the message is sent, and its number means something else to the umpire's other readers. */
+function withItsPlace(attached) {
+  const contact = state.picture.contacts.find((each) => each.track === attached.track);
+  return contact ? { at: [contact.lon, contact.lat], ...(isDirector() ? {} : attached) } : attached;
+}
+
 export function writeAbout(attached) {
   open("");
-  drafts.get("").attached = attached;
+  drafts.get("").attached = withItsPlace(attached);
 }
 
 export const askOfClock = (request) => command("threads", { to: [UMPIRE], request, text: `Please ${request === "slow" ? "slow" : "stop"} the clock.` }, "The director is asked.");
@@ -58,7 +64,7 @@ const Composer = {
     const mayRequest = computed(() => !isDirector() && (props.thread?.members ?? draft.to).includes(UMPIRE));
     async function attach() {
       const answer = await ask("point", "Attach a place or track", { takesTracks: true, verb: "Attach" });
-      if (answer) draft.attached = answer.track ? { track: answer.track } : { at: answer.points[0] };
+      if (answer) draft.attached = answer.track ? withItsPlace({ track: answer.track }) : { at: answer.points[0] };
     }
     async function send(answer) {
       if (sending.value) return;

@@ -139,7 +139,7 @@ def order(
     when = {"at": at and time_to_come(director, at), "after": after}
     entries = [
         director.order(checked(Order, entity=id, **task.model_dump(), **when), wait_s=0)
-        for id in _addressed(director, entity, task.action)
+        for id in _addressed(director, entity, task.action, bool(point))
     ]
     for _ in waiting():  # All are given before any is waited for, so that they start together.
         entries = [each if _is_answered(each) else director.orders(id=each["id"])[0] for each in entries]
@@ -164,13 +164,16 @@ def _is_answered(entry: "OrderEntry") -> bool:
     return entry["state"] != "pending" or bool(entry["reason"])
 
 
-def _addressed(director: "Director", name: str, action: str) -> list[str]:
+def _addressed(director: "Director", name: str, action: str, has_points: bool) -> list[str]:
+    from ....model.acts import takers_among
+
     if (under := units_under(director, name, _units(director))) is None:
         return [name]
     declared = {each["id"]: director.repertoire(each["id"]) for each in under if each["health"] > 0}
     if not declared:
         raise UserError(f"No unit under {name} is on the map.")
-    able = [id for id, each in declared.items() if each and each.kind_of(action) and not each.whole]
+    wholes = {id: each for id, each in declared.items() if each and not each.whole}
+    able = takers_among(wholes, action, has_points, director.entities().descriptions)
     if not able:
         known = {kind.action for each in declared.values() if each for kind in each.orders}
         raise UserError(f"No unit under {name} takes the order {action!r}. {suggest(action, known)}")
