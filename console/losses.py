@@ -56,9 +56,10 @@ def detonations_in(run: Run) -> list[Event]:
     found, hits = (
         list[Event](),
         defaultdict[str, list[int]](list),
-    )  # their places, by munition or else shooter
+    )  # their places, by shot
     for event in run.events(("detonation", "intercepted")):
-        places = hits[str(event.data.get("munition") or event.data.get("shooter"))]
+        shot = event.data.get("munition") or [event.data.get(key) for key in ("shooter", "weapon", "target")]
+        places = hits[str(shot)]
         if event.kind == "detonation":
             places += [len(found)] if event.data.get("target") else []
             found.append(event)

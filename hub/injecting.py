@@ -12,7 +12,7 @@ from ..model.interactions import Interaction, Order
 from ..model.messages.to_hub import Commit, LogEntry, encode_message
 from ..model.view.correspondence import MESSAGE, Message
 from ..model.view.viewer import UMPIRE
-from ..model.written_forces import expanded
+from ..model.written_forces import units_of
 from .chain_of_command import ChainOfCommand
 from .commits import StampedCommit, read_commit
 from .game_state import GameState
@@ -90,13 +90,7 @@ class Injecting:
             case "text":
                 yield from self._messages(planned.inject)
             case "add":
-                forces = expanded(given, self._state.game.types)
-                # The game has no headquarters for a force with a count, so its units go under its parent.
-                yield from (
-                    AddUnit(force=each.model_copy(update={"parent": given.parent}))
-                    for each in forces
-                    if each.type
-                )
+                yield from (AddUnit(force=each) for each in units_of(given, self._state.game.types))
             case "set":
                 changes = Changes.model_validate(given.model_dump(exclude_defaults=True, exclude={"entity"}))
                 yield from (ChangeUnit(entity=id, changes=changes) for id in self._units(given.entity))

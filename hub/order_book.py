@@ -358,10 +358,18 @@ class OrderBook:
                 self._close(
                     time_us, held, order_log.SUPERSEDED, f"{ended.id}, which it waited for, was not done"
                 )
+            elif other := self._under_way_before(held):  # A ship may shell as it sails.
+                held.waits_for = other.id
             elif to_us(held.order.at or 0) <= time_us:
                 self._send(time_us, held)
             else:
                 self._hold_for_its_time(held)
+
+    def _under_way_before(self, held: _Open) -> _Open | None:
+        earlier = takewhile(lambda each: each is not held, self._open[held.order.entity].values())
+        return next(
+            (each for each in earlier if each.is_sent and each.kind and each.kind.ends == "when_done"), None
+        )
 
     def _put_away(self, held: _Open) -> None:
         of_entity = self._open[held.order.entity]

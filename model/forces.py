@@ -1,6 +1,6 @@
 """A unit as it is to be placed, whoever places it: a scenario, a simulator's settings, or the umpire."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
@@ -89,3 +89,14 @@ class Force(_Settable):
 def force_names(forces: Iterable[Force] | None) -> dict[str, str]:
     """Return the names that forces have, by id."""
     return {each.id: each.name for each in forces or () if each.name}
+
+
+def all_under(id: str, parents: Mapping[str, object]) -> set[str]:
+    """Return a force, and all those below it."""
+    under = {id}
+    while (
+        more := {each for each, parent in parents.items() if isinstance(parent, str) and parent in under}
+        - under
+    ):
+        under |= more
+    return under

@@ -71,6 +71,13 @@ def expanded(written: ForceSpec, types: Mapping[str, UnitType]) -> Iterator[Forc
         )
 
 
+def units_of(written: ForceSpec, types: Mapping[str, UnitType]) -> list[Force]:
+    """A game that has begun gets no headquarters for a force with a count, so its units go under its parent."""
+    return [
+        each.model_copy(update={"parent": written.parent}) for each in expanded(written, types) if each.type
+    ]
+
+
 def _moved(point: Position, bearing_deg: float, distance_m: float) -> Position:
     lon, lat = destination(*point, bearing_deg, distance_m)
     return float(lon), float(lat)

@@ -40,7 +40,8 @@ class Zone(Section):
             exclude={"points", "public"}, exclude_unset=True
         )
         if self.public is not None or "side" in self.model_fields_set:
-            keys["side"], keys[DIRECTOR_ONLY] = self.side, (self.public is False and not self.side) or None
+            side = keys["side"] = self.side if self.public else keys.get("side")
+            keys[DIRECTOR_ONLY] = (self.public is False and not side) or None
         kept = {key: each for key, each in keys.items() if each is not None}
         return Feature("zones", name, _shape(self.points), kept)
 

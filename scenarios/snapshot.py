@@ -14,10 +14,11 @@ from ..common.settings import fold_key
 from ..common.times import format_duration, parse_duration, write_duration
 from ..federate.configuring import as_yaml_gives
 from ..model import weather
+from ..model.acts import takers_among
 from ..model.catalogue import UnitType
 from ..model.entities import MUNITION_KINDS, Entity
 from ..model.fields import PlainMap, Position
-from ..model.forces import AMMUNITION, Force
+from ..model.forces import AMMUNITION, Force, all_under
 from ..model.game import DIRECTOR_ONLY, Feature
 from ..model.inject_checking import InjectChecker
 from ..model.injects import Inject
@@ -28,7 +29,7 @@ from ..model.tempo_rules import TempoRule
 from ..model.unit_summary import levels_in
 from ..model.view.orders import is_waiting
 from ..model.view.viewer import side_seat
-from ..model.written_forces import expanded
+from ..model.written_forces import units_of
 from ..model.zones import Spell, Zone
 from .catalogues import bundled_types
 from .drafts.changes import rounded
@@ -66,7 +67,9 @@ class _Snapshot:
         self._open_orders, self._repertoire = director.orders(open=True), cache(director.repertoire)
         self._taken: defaultdict[str, list[OrderEntry]] = defaultdict(list)  # by unit, the latest first
         for each in reversed(director.orders()):
-            self._taken[each["entity"]] += [each] if each["state"] not in ("pending", "refused") else []
+            never_began = each["reason"].endswith(("it was cancelled", "was not done"))
+            if each["state"] not in ("pending", "refused") and not never_began:
+                self._taken[each["entity"]].append(each)
         self._ordered_m_per_s = {
             each["entity"]: speed // 0.001 / 1000
             for each in self._open_orders
@@ -91,8 +94,7 @@ class _Snapshot:
     def _injected(self) -> Iterator[Force]:
         fired = (each["inject"] for each in self._director.injects() if each["state"] == "fired")
         for written in (force for each in fired for force in Inject.model_validate(each).add):
-            units = (each for each in expanded(written, self._game.types) if each.type)
-            yield from (each.model_copy(update={"parent": written.parent}) for each in units)
+            yield from units_of(written, self._game.types)
 
     def _type_of(self, entity: Entity) -> UnitType | None:
         name = str(entity.attributes.get("type"))
@@ -153,7 +155,10 @@ class _Snapshot:
         task: Mapping[str, Any] | None = next((each for each in ordered if each["state"] == "accepted"), None)
         if not task and listed and listed.task and (listed.task.action == doing or not ordered):
             is_in_hand = listed.task.action == doing or (listed.task.action == "land" and doing == "go_to")
-            task = listed.task.model_dump() if is_in_hand or is_kept_from_it else None
+            goes_back = attributes.get("broken_off") == GOING_FOR_FUEL and (
+                entity.domain != "air" or listed.task.action == "patrol"
+            )
+            task = listed.task.model_dump() if is_in_hand or goes_back else None
         is_plain = not task or (task["action"] == doing and not task["details"])
         if is_plain and not is_kept_from_it and doing in ("go_to", "patrol"):
             return {doing: route} if len(route) > (doing == "patrol") else {}
@@ -265,15 +270,29 @@ class _Snapshot:
             self.remarks.append(f"An order to {order['entity']} is left out: there is no unit {gone[0]!r}.")
         return not gone
 
-    def _has_lapsed(self, order: Mapping[str, Any]) -> bool:
-        """Once a player has decided something about a unit, the script no longer does."""
-        id, players = str(order["entity"]), {*self._game.seats, *map(side_seat, self._game.sides)}
-        decided = {
-            self._aspect_of(id, each["action"]) for each in self._taken[id] if each["author"] in players
-        }
-        if has_lapsed := self._aspect_of(id, str(order["action"])) in decided:
-            self.remarks.append(f"An order to {id} is left out: a player has taken command.")
-        return has_lapsed
+    def _units_under(self, id: str) -> list[str]:
+        parents = {each.id: each.parent for each in self._listed.values()}
+        parents |= {each.id: each.attributes.get("parent") for each in self._units.values()}
+        return sorted(all_under(id, parents) & self._units.keys())
+
+    def _still_scripted(self, order: Mapping[str, Any]) -> list[str]:
+        """Return whom an order is still for. Once a player has decided something about a unit, the script does not."""
+        id, action = str(order["entity"]), str(order["action"])
+        players = {*self._game.seats, *map(side_seat, self._game.sides)}
+
+        def has_lapsed(id: str) -> bool:
+            decided = (each["action"] for each in self._taken[id] if each["author"] in players)
+            return self._aspect_of(id, action) in {self._aspect_of(id, each) for each in decided}
+
+        ids = [id] if id in self._units else self._units_under(id)
+        if not (lapsed := [*filter(has_lapsed, ids)]):
+            return [id]
+        self.remarks.append(f"An order to {', '.join(lapsed)} is left out: a player has taken command.")
+        repertoires = {each: self._repertoire(each) for each in ids}
+        takers = takers_among(
+            repertoires, fold_key(action), bool(order.get("points")), self._director.entities().descriptions
+        )
+        return [each for each in takers if each not in lapsed]
 
     def _orders(self, ids: set[str]) -> Iterator[PlainMap]:
         """Those in force that a force's entry cannot hold, then the scenario's to come, then the players'."""
@@ -285,12 +304,10 @@ class _Snapshot:
         for each in self._written.get("orders") or ():
             keys = {fold_key(key): value for key, value in each.items()}
             at_s = parse_duration(keys["at"])
-            if (
-                at_s > self._status["horizon"]
-                and self._can_be_given(keys, ids)
-                and not self._has_lapsed(keys)
-            ):
-                yield keys | {"at": self._later(at_s)}
+            if at_s > self._status["horizon"] and self._can_be_given(keys, ids):
+                yield from (
+                    keys | {"at": self._later(at_s), "entity": id} for id in self._still_scripted(keys)
+                )
         for entry in self._open_orders:
             if is_waiting(entry) and self._can_be_given(entry, ids):
                 keys = {key: entry[key] for key in ("entity", "action", "points", "target", "details")}

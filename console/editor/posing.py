@@ -67,11 +67,11 @@ def scripted_orders(sketch: Sketch) -> dict[str, OrderSpec]:
 
 def order_events(sketch: Sketch, given: dict[str, tuple[str, Order]]) -> Iterator[Event]:
     """``given`` has the last orders that went into units' own entries, so that the page hears them accepted."""
-    forces = {force.id: force for _, force in sketch.placed if force.type}
+    forces = {force.id: force for _, force in sketch.placed}
 
     def entered(id: str, order: Order, reason: str = "") -> Iterator[Event]:
         if force := forces.get(order.entity):
-            text = describe_order(order, sketch.game.types[force.type or ""].domain)
+            text = describe_order(order, sketch.game.types[force.type].domain if force.type else "surface")
             data = order.model_dump() | {"id": id, "text": text, "reason": reason}
             yield Event(0, order_log.ORDER, "scenario", force.side, force.id, None, None, text, data)
             if not reason:
@@ -84,7 +84,11 @@ def order_events(sketch: Sketch, given: dict[str, tuple[str, Order]]) -> Iterato
         waits_for = "its last task" if each.after else f"T+{format_duration(each.at_s)}"
         yield from entered(id, order, f"it waits for {waits_for}")
     for force in forces.values():
-        if force.task and not (force.id in given and given[force.id][1].action == force.task.action):
+        if (
+            force.type
+            and force.task
+            and not (force.id in given and given[force.id][1].action == force.task.action)
+        ):
             yield from entered(f"{force.id[:190]}-task", force.task.order_for(force.id))
     for id, order in given.values():
         yield from entered(id, order)

@@ -218,6 +218,7 @@ class StandIn(Umpire):
             if points:
                 checked(Zone, points=points, **keys).feature(name)
                 zone = zones[named(zones, name)] = zones.get(named(zones, name)) or {}
+                keys = ({"side": None} if keys.get("public") else {}) | keys
                 for key, value in (keys | {"points": [rounded(each) for each in points]}).items():
                     put(zone, key, value)
             else:

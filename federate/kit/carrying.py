@@ -104,7 +104,8 @@ class Carrying(Logistics):
                 self._follow(step, unit, carrier)
 
     def _follow(self, step: Step, unit: Unit, carrier: Entity) -> None:
-        if (side_before := unit.kit.get("carriers_side")) != carrier.side:
+        is_captive = carrier.side != unit.side and self.game.hostile(unit.side, carrier.side)
+        if (side_before := unit.kit.get("carriers_side")) != carrier.side or is_captive:
             if side_before and carrier.side not in unit.friends:
                 self._change_side(step, unit, carrier.side)  # Else it would tell its side where an enemy is.
             unit.kit["carriers_side"] = carrier.side

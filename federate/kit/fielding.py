@@ -27,7 +27,7 @@ from .unit import Refusal, Unit
 _STATE = ("lon", "lat", "alt_m", "heading_deg", "pitch_deg", "speed_m_per_s", "health")
 _KEPT_FOR_ITS_SIDE = (
     *("errand", "aim", "returns", "ordered_on", "beach", "landing"),
-    *("attackers", "truces", "tasked"),
+    *("attackers", "attackers_sides", "truces", "tasked"),
 )
 _ANSWERS = {
     order_log.DONE: "{name} has carried out order {order}",

@@ -60,7 +60,7 @@ class MissileDefence(Fielding):
                     and self._spend_round(step, unit, name)
                     and step.rng.random() < chance
                 ):
-                    _tell_of_success(unit, burst.munition, burst.shooter)
+                    _tell_of_success(unit, burst.munition, burst)
                     return True
         for other in self._ledger.around.others_defenders:
             for turn, name, range_m, chance in _defences_in(other) if other.side in struck.friends else ():
@@ -98,7 +98,7 @@ class MissileDefence(Fielding):
         has_round = self._spend_round(step, unit, weapon)
         if is_hit and has_round:
             read = _read_missile(missile)
-            _tell_of_success(unit, munition or None, read and read[1].shooter)
+            _tell_of_success(unit, munition or None, read and read[1])
         elif is_hit:
             step.space.out((NOT_INTERCEPTED, missile), _OWNER_HEARS_WITHIN_S)
 
@@ -116,5 +116,6 @@ def _read_missile(text: str) -> tuple[Turn, Detonation] | None:
     return None
 
 
-def _tell_of_success(unit: Unit, munition: str | None, shooter: str | None) -> None:
-    unit.log("intercepted", f"{unit.name} shoots down a missile", munition=munition, shooter=shooter)
+def _tell_of_success(unit: Unit, munition: str | None, missile: Detonation | None) -> None:
+    shot = missile.model_dump(include={"shooter", "weapon", "target"}) if missile else {}
+    unit.log("intercepted", f"{unit.name} shoots down a missile", munition=munition, **shot)

@@ -301,6 +301,8 @@ class UnitSimulator(Umpiring):
         self._check_fuel_for(step, unit, kind)
         if kind == orders.RESUME:
             kind = unit.repertoire.kind_of(order.action) or kind
+        if kind == orders.WEAPONS_HOLD and unit.domain == "air":
+            self._call_off_waiting_attack(unit)
         if kind in orders.SORTIES:
             return self._task_aircraft(step, unit, order)
         if kind.aspect == "radar":
@@ -319,7 +321,7 @@ class UnitSimulator(Umpiring):
             carrier = step.entity(unit.aboard)
             raise Refusal(f"it is aboard {name_on_map(carrier) if carrier else unit.aboard}. Land it first")
         elif unit.order and unit.domain == "air":
-            if self._why_grounded(step, unit) == RUNWAY_CLOSED:
+            if kind.aspect == "task" and self._why_grounded(step, unit) == RUNWAY_CLOSED:
                 raise Refusal(RUNWAY_CLOSED)
             unit.kit.pop("why")
             self._launch_if_wanted(step, unit)

@@ -146,6 +146,16 @@ class Sorties(Carrying):
             raise Refusal("it has too little fuel to get there")
         self._begin_errand(step, unit, haven, order)
 
+    def _call_off_waiting_attack(self, unit: Unit) -> None:
+        """Its simulator hears nothing of an attack that waits on the ground, or for fuel."""
+        why, errand = "its weapons are on hold", unit.kit.get("errand")
+        if unit.aboard and unit.task == ATTACK.action:
+            unit.abandon(why)
+        elif errand and errand["task"] and errand["task"]["action"] == ATTACK.action:
+            unit.kit["errand"] = errand | {"task": None}
+            if id := errand["task"].get("id"):
+                unit.abandon(why, id)
+
     def _why_grounded(self, step: Step, unit: Unit) -> str | None:
         base = self._ledger.around.entity(unit.aboard or "")
         if base is None or base.health <= _RUNWAY_OPEN_ABOVE:
@@ -154,7 +164,9 @@ class Sorties(Carrying):
             return "the weather keeps it on the ground"
         if step.time < unit.kit.get("ready_s", {}).get("", 0.0):
             return "it is being turned round"
-        if unit.stores.get(FUEL, 1) < _FULL_ENOUGH * unit.type.stores.get(FUEL, 1):
+        if base.side in unit.friends and unit.stores.get(FUEL, 1) < _FULL_ENOUGH * unit.type.stores.get(
+            FUEL, 1
+        ):
             return "it waits for fuel"
         return None
 

@@ -15,7 +15,8 @@ ORDERED = (
 def remainder(unit: Unit) -> Order | None:
     """Return what is left of the task in hand."""
     order = unit.order
-    is_under_way = order and order.action == GO_TO.action and unit.route
+    kind = order and unit.repertoire.kind_of(order.action)
+    is_under_way = order and unit.route and (order.action == GO_TO.action or (kind and kind.asks == "path"))
     return order.model_copy(update={"points": unit.route}) if order and is_under_way else order
 
 

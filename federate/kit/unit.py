@@ -151,7 +151,12 @@ class Unit(UnitState):
             return True
         rules = self.engagement_in_force
         if rules != "hold" and target in self.kit.get("attackers", ()):
-            return True
+            attacker, was = (
+                self._ledger.around.entity(target),
+                self.kit.get("attackers_sides", {}).get(target),
+            )
+            has_turned = attacker and was and attacker.side != was  # by the umpire's hand
+            return self._ledger.game.hostile(self.side, attacker.side) if attacker and has_turned else True
         if (its_side := its_side or self.side_known_of(target)) is None:
             return rules == "free"
         return rules in ("identified", "free") and self._ledger.game.hostile(self.side, its_side)

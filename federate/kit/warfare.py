@@ -19,18 +19,18 @@ _MINE = {"weapon": "mine", "damage": 1.5}
 
 class Warfare(MissileDefence):
     def _hear_fire(self, step: Step, shot: Fire | Detonation) -> None:
-        if (
-            (unit := self.units.get(shot.target or ""))
-            and unit.side != shot.side
-            and unit.engagement != "hold"
-            and (shot.side not in unit.kit.get("truces", ()) or self.game.hostile(unit.side, shot.side))
-        ):
+        if not (unit := self.units.get(shot.target or "")) or unit.side == shot.side:
+            return
+        is_hostile = self.game.hostile(unit.side, shot.side)
+        if not is_hostile and unit.order and unit.order.target == shot.shooter:
+            # It began this. If it answered in self-defence, the fight could not be called off.
+            self._call_truce(step, unit, shot.side, _SELF_DEFENCE_S + _CEASEFIRE_SETTLES_S)
+        elif unit.engagement != "hold" and (is_hostile or shot.side not in unit.kit.get("truces", ())):
             was_free, attackers = unit.weapons_free, unit.kit.get("attackers", {})
             is_news = attackers.get(shot.shooter, 0) < step.time + _SELF_DEFENCE_S / 2
-            if is_news and not (
-                was_free and self.game.hostile(unit.side, shot.side) and unit.engagement == "free"
-            ):
+            if is_news and not (was_free and is_hostile and unit.engagement == "free"):
                 unit.kit["attackers"] = attackers | {shot.shooter: step.time + _SELF_DEFENCE_S}
+                unit.kit["attackers_sides"] = unit.kit.get("attackers_sides", {}) | {shot.shooter: shot.side}
                 self._ledger.tended[unit.id] = None
                 self._tell_of_weapons(step, unit, was_free)
 
@@ -43,9 +43,20 @@ class Warfare(MissileDefence):
                 unit.kit.put(
                     "attackers", {each.id: at_s for each, at_s in attackers if each and each.side != other}
                 )
-                unit.kit["truces"] = unit.kit.get("truces", {}) | {other: step.time + _CEASEFIRE_SETTLES_S}
-                self._ledger.tended[unit.id] = None
+                self._call_truce(step, unit, other, _CEASEFIRE_SETTLES_S)
                 self._tell_of_weapons(step, unit, was_free)
+
+    def _call_truce(self, step: Step, unit: Unit, side: str, for_s: float) -> None:
+        unit.kit["truces"] = unit.kit.get("truces", {}) | {side: step.time + for_s}
+        self._ledger.tended[unit.id] = None
+
+    def _change_side(self, step: Step, unit: Unit, side: str) -> None:
+        """Shots at it may be on their way from those who were its enemies."""
+        was = unit.side
+        super()._change_side(step, unit, side)
+        for other in self.game.sides if unit.type.weapons else ():
+            if self.game.hostile(was, other) and not self.game.hostile(side, other):
+                self._call_truce(step, unit, other, _CEASEFIRE_SETTLES_S)
 
     def _tell_of_weapons(self, step: Step, unit: Unit, was_free: bool) -> None:
         if unit.weapons_free != was_free and unit.is_in_model and unit.type.weapons:
@@ -105,7 +116,9 @@ class Warfare(MissileDefence):
     def _keep_rules(self, step: Step, unit: Unit, dt_s: float) -> None:
         """Apply the zones that a unit is in, and forget attackers that have stopped."""
         zones = self._ledger.around.ruled_zones_at(unit.lon, unit.lat)
-        if not (zones or any(key in unit.kit for key in ("attackers", "truces", "zone_rules"))):
+        if not (
+            zones or any(key in unit.kit for key in ("attackers_sides", "attackers", "truces", "zone_rules"))
+        ):
             return
         was_free, rules = unit.weapons_free, []
         for zone in zones:
@@ -125,4 +138,6 @@ class Warfare(MissileDefence):
             unit.kit.put(
                 key, {name: at_s for name, at_s in unit.kit.get(key, {}).items() if at_s > step.time}
             )
+        sides, attackers = unit.kit.get("attackers_sides", {}), unit.kit.get("attackers", ())
+        unit.kit.put("attackers_sides", {id: side for id, side in sides.items() if id in attackers})
         self._tell_of_weapons(step, unit, was_free)

@@ -62,6 +62,7 @@ def _follow(unit: Unit, leader: Unit) -> None:
     )
     unit.task, unit.route, unit.broken_off = leader.task, leader.route, None
     unit.is_on_duty = leader.is_on_duty
+    unit.kit.put("returns", leader.kit.get("returns"))
     if unit.wanted_m_per_s != leader.wanted_m_per_s:
         _give_up(unit, "speed", leader)
         unit.ordered_m_per_s = leader.ordered_m_per_s

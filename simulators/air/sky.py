@@ -153,6 +153,9 @@ class Sky:
     def _hunt(self, step: Step, unit: Unit, target: str) -> None:
         fight, row = self.fight, self.row_of[unit.id]
         pilot, sighting = fight.pilots[row], unit.track_of(target)
+        if (entity := step.entity(target)) and entity.side == unit.side:
+            pilot["quarry"] = NOBODY
+            return unit.abandon("the target is on its own side")
         quarry = pilot["quarry"] = self.row_at(target)
         if quarry != NOBODY:
             fight.pairs["hostile"][row, quarry] = True

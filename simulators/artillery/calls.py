@@ -141,16 +141,20 @@ class Calls:
             return 0.0
         return (self._log.booked[0].time_on_target or 0) - NOTICE_S if self._log.booked else math.inf
 
-    def review(self, lookup: Lookup) -> None:
-        """Give out the booked calls whose time is near, and spend no rockets on what is known to be a wreck."""
+    def review(self, lookup: Lookup, hostile: Callable[[str, str], bool]) -> None:
+        """Give out the booked calls whose time is near, and spend no rockets on a known wreck or one who is no enemy."""
         log, since_s = self._log, self._env.time_s - WATCHED_FOR_S
         while log.booked and not self._is_far_off(log.booked[0]):
             self._take(log.booked.pop(0), may_queue=True)
         log.sightings = {id: seen for id, seen in log.sightings.items() if seen.time_s > since_s}
         for mission in log.open.values():
             target = mission.call.target if mission.call and mission.waiting else None
-            if target and target in log.sightings and (wreck := lookup(target)) and wreck.health <= 0:
-                self._shift_or_call_off(mission, wreck, lookup)
+            if not (target and (found := lookup(target))):
+                continue
+            if not hostile(self._env.side, found.side):
+                self._call_off(mission, "the target is not hostile")
+            elif target in log.sightings and found.health <= 0:
+                self._shift_or_call_off(mission, found, lookup)
 
     def _shift_or_call_off(self, mission: Mission, wreck: Entity, lookup: Lookup) -> None:
         """A call names one of a group, so another that was seen beside it takes its place."""
@@ -169,9 +173,12 @@ class Calls:
             mission.call = mission.call.model_copy(update={"target": id})
             self._aim(mission, place, (0.0, 0.0))
             return
+        self._call_off(mission, "the target is destroyed")
+
+    def _call_off(self, mission: Mission, why: str) -> None:
         mission.needless = True
         for name in list(mission.waiting):
-            self._direction.excuse(mission, name, "stood down, because the target is destroyed")
+            self._direction.excuse(mission, name, f"stood down, because {why}")
 
 
 def _same_call(one: FireMission, other: FireMission) -> bool:

@@ -186,7 +186,9 @@ class Artillery(Groups):
         battery, is_whole = autonomy.battery, unit.id == autonomy.battery.name
         self._group(step, group.env.side).env.changed = True
         if is_whole and not (battery.gear.is_listed and unit.health <= 0):
-            group.dismiss(battery.name, "is destroyed" if unit.health <= 0 else "has left the map")
+            self._unanswered += group.dismiss(
+                battery.name, "is destroyed" if unit.health <= 0 else "has left the map"
+            )
             return
         vehicle.wreck()
         if is_whole and self.is_umpiring:  # The umpire's word is for the whole battery.
@@ -308,7 +310,7 @@ class Artillery(Groups):
         is_time_to_look = step.time // LOOK_EVERY_S > (step.time - step.dt) // LOOK_EVERY_S
         for side in self.groups:
             group = self._group(step, side)
-            group.calls.review(step.entity)
+            group.calls.review(step.entity, self.game.hostile)
             for rocket in group.advance(step.dt):
                 step.remove(rocket)
             for battery in filter(Battery.living, group.state.batteries if is_time_to_look else ()):
@@ -317,6 +319,10 @@ class Artillery(Groups):
 
     def conclude(self, step: Step) -> None:
         self._sweep()
+        for id, order_id in self._unanswered:
+            if (unit := self.units.get(id)) and unit.aboard:
+                unit.abandon("it has gone aboard", order_id)
+        self._unanswered = []
         if self._is_inheriting:
             self._is_inheriting = False
             self._equip_all()

@@ -11,7 +11,7 @@ from .autonomy import Autonomy, Control
 from .battery import Battery
 from .calls import Calls
 from .commands import Commands
-from .environment import Environment
+from .environment import Environment, Given
 from .firing import fly_rockets, why_unable
 from .ground import around
 from .language.program import Library
@@ -73,20 +73,23 @@ class Group:
         self._take_command()
         return self.batteries[battery.name]
 
-    def dismiss(self, name: str, why: str) -> None:
-        """Its rockets in flight go on, and its missions fail."""
+    def dismiss(self, name: str, why: str) -> list[Given]:
+        """Its rockets in flight go on, and its missions fail. Return the orders that it leaves unanswered."""
         autonomy, index = self.batteries[name], list(self.batteries).index(name)
         battery = autonomy.battery
-        # The hub has ended its orders. A late answer would end one that an undo has given back.
+        # The hub may have ended its orders. A late answer would end one that an undo has given back.
+        orders = [job.order for job in battery.jobs if job.order]
         for job in battery.jobs:
             job.order = None
         for mission in self.direction.missions_of(name):
+            orders += filter(battery.has_taken, mission.orders)
             mission.orders = [each for each in mission.orders if not battery.has_taken(each)]
             self.direction.excuse(mission, name, why)
         autonomy.commands.cancel()
         battery.assignment = None
         del self.batteries[name], self.state.batteries[index], self.state.controls[index]
         self.env.changed = True
+        return orders
 
     def _begin_mission(self, autonomy: Autonomy) -> None:
         script = self.doctrine.own_scripts.get(autonomy.battery.name, self.doctrine.usual_script)

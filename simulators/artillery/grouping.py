@@ -14,7 +14,7 @@ from .battery import Battery
 from .checking import listed_batteries, load_doctrine
 from .convoy import Vehicle
 from .deployment import PART_TYPES, force_of, gear_of, listed_type_name
-from .environment import Environment
+from .environment import Environment, Given
 from .ground import Ground
 from .group import Group
 from .reports import Reports, pass_orders_on, tell_units
@@ -71,6 +71,7 @@ class Groups(UnitSimulator):
         self._reports: dict[str, Reports] = {}
         self._notes = Notes()
         self._has_just_changed = True  # Scripts may then have more to do at once.
+        self._unanswered: list[Given] = []  # The orders of those that have left the model in this step.
         self._handed_on: dict[str, int] = {}  # How many rockets a battery had fired for its last owner.
 
     def _open_group(self, side: str, saved: GroupState | None = None) -> Group:

@@ -23,7 +23,7 @@ class Mission:
     call: FireMission | None = None
     fired: dict[str, int] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)  # Each begins with its battery's id.
-    needless: bool = False  # Its target was destroyed before the battery fired.
+    needless: bool = False  # Its target was destroyed, or was no enemy, before the battery fired.
     orders: list[Given] = field(default_factory=list)  # They end with it.
 
 

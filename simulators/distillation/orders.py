@@ -173,8 +173,8 @@ class Orders:
         if not unit.order:
             return self._steer(unit, row)
         try:
+            self._check_quarry(unit, order, is_under_way=True)
             if order.target:
-                self._check_quarry(unit, order)
                 if not unit.route and not unit.track_of(order.target):
                     raise Refusal("the target is lost")
             elif battle.steps % _STEPS_TO_RETHINK == 0 and not (order.points and unit.route):
@@ -230,13 +230,13 @@ class Orders:
             return relation == layout.ENEMY
         return world.game.hostile(side, other)
 
-    def _check_quarry(self, unit: Unit, order: Order) -> None:
+    def _check_quarry(self, unit: Unit, order: Order, is_under_way: bool = False) -> None:
         """Refuse what a unit cannot hunt, by what its side knows."""
         loaded = [each for name, each in unit.type.weapons.items() if unit.stores.get(name, 1)]
         if unit.type.weapons and not loaded:
             raise Refusal("it has no rounds left")
         if order.action == "destroy":
-            return self._check_named(unit, order)
+            return self._check_named(unit, order, is_under_way)
         sighting = unit.track_of(order.target)
         if not (sighting or order.points):
             raise Refusal("its side has no track of the target")
@@ -251,7 +251,7 @@ class Orders:
         if not unit.type.top_speed_m_per_s and unit.range_m(place) > max(each.range_m for each in loaded):
             raise Refusal("the target is out of its range")
 
-    def _check_named(self, unit: Unit, order: Order) -> None:
+    def _check_named(self, unit: Unit, order: Order, is_under_way: bool) -> None:
         world, name = self._battle.world, _text_of(order)
         if not name:
             raise Refusal("give the name of a team, family or objective as its text")
@@ -267,9 +267,9 @@ class Orders:
             return
         is_family = kind == layout.DESTROY_FAMILY
         team = world.kit.families["team"][target] if is_family else target
-        if not self._is_enemy(unit.side, world.teams[team]) or (
-            is_family and not self._whereabouts(unit, kind, target)
-        ):
+        if not self._is_enemy(unit.side, world.teams[team]):
+            raise Refusal("the target is not hostile") if is_under_way else unknown
+        if is_family and not (is_under_way or self._whereabouts(unit, kind, target)):
             raise unknown
 
 

@@ -44,6 +44,10 @@ def fight(
     if enemies and unit.health < unit.figures.breaks_at and unit.task != WITHDRAW.action:
         _break(unit, enemies[0], weapon.range_m, fall_back)
     is_withdrawing = unit.task == WITHDRAW.action
+    if not unit.stores.get(name, 1) and not any(map(_can_fire, enemies)):
+        if enemies and unit.task == "attack":
+            unit.abandon("it has no rounds left")
+        enemies = []  # Where nobody can fire, nothing holds it.
     if enemies and unit.route and not is_withdrawing:
         unit.break_off("it is in a fight")
     else:
@@ -65,6 +69,13 @@ def fight(
     if _times_in(step, _CALL_EVERY_S):
         _call_for_fire(step, unit, enemy, types)
     return not is_withdrawing
+
+
+def _can_fire(entity: Entity) -> bool:
+    rounds = entity.attributes.get("ammunition")
+    if isinstance(rounds, dict):
+        return any(isinstance(each, list | tuple) and each and each[0] for each in rounds.values())
+    return "weapons" in entity.attributes
 
 
 def _times_in(step: Step, every_s: float) -> int:

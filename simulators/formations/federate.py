@@ -181,7 +181,9 @@ class Units(UnitSimulator):
         """The units are the model."""
 
     def change(self, step: Step, unit: Unit) -> None:
-        """One that the umpire has moved leaves its timetable."""
+        """One that the umpire has moved leaves its timetable. One that had broken breaks afresh, if it still must."""
+        if unit.task == battle.WITHDRAW.action and unit.order is None:
+            unit.finish()
         due = self._due(unit.id, step.time) if unit.task == _TIMETABLE else None
         if due and unit.range_m(due.position) > 1 + due.speed_m_per_s * self.step_s * 2:
             unit.finish()
@@ -219,7 +221,7 @@ class Units(UnitSimulator):
                 self._find_way(unit, (goal,))
             except Refusal as refusal:
                 unit.abandon(str(refusal))
-        is_there = not goal or unit.range_m(goal) <= _STRAYED_M
+        is_there = goal and unit.range_m(goal) <= _STRAYED_M
         if (
             unit.task == "attack"
             and unit.order

@@ -40,7 +40,6 @@ def hear_contact(fleet: Fleet, contact: Contact, sent_s: float) -> None:
     """Escorts act on their side's reports of enemy vessels. A dived submarine hears none."""
     if contact.domain not in ("surface", "subsurface") or _just_hit(fleet, contact.target, contact.domain):
         return
-    is_enemy = contact.target_side is None or fleet.hostile(contact.side, contact.target_side)
     if abs(contact.speed_m_per_s or 0) > _FASTEST_VESSEL_M_PER_S or contact.error_m > _VAGUEST_REPORT_M:
         return
     place = contact.lon, contact.lat, contact.alt_m, contact.error_m
@@ -49,6 +48,7 @@ def hear_contact(fleet: Fleet, contact: Contact, sent_s: float) -> None:
     friends = contact.side, *fleet.game.allies_of(contact.side)
     ranges_m = distance_m(contact.lon, contact.lat, *fleet.helm.state[: LAT + 1]).tolist()
     for (_, side), ships in fleet.warships().items():
+        is_enemy = contact.target_side is None or fleet.hostile(side, contact.target_side)
         for ship in ships if side in friends else ():
             if ship.role == "escort" and (is_enemy or ship.target == contact.target):
                 if ranges_m[ship.column] < ship.kit.concern_m or ship.target == contact.target:

@@ -319,3 +319,14 @@ def test_a_move_that_is_to_start_after_a_mission_waits_for_it():
         assert game.state(move) == "pending"
         game.run_until(lambda: game.state(move) != "pending")
         assert (game.state(mission), game.state(move)) == ("done", "accepted")
+
+
+def test_a_call_that_has_been_accepted_is_called_off_at_a_ceasefire():
+    with field(force()) as game:
+        lon, lat = place(*AIM)
+        game.publish("foe", side="red", lon=lon, lat=lat)
+        where = {"lon": lon, "lat": lat, "target": "foe", "time_on_target": 600}
+        game.emit(FireMission(id="c", caller="spotter", side="blue", **where))
+        game.run_to("mission_given")
+        game.set_relation("neutral", "blue", "red")
+        assert "the target is not hostile" in game.run_to("mission_result").text and not game.of_kind("fire")

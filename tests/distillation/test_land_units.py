@@ -388,3 +388,12 @@ def test_a_sensor_that_would_tell_more_than_its_type_says_is_refused(key, why):
         pytest.raises(UserError, match=why),
     ):
         game.add_unit("b", "ears", "blue", point(100, 0))
+
+
+def test_a_hunt_is_given_up_at_a_ceasefire():
+    with playing(force("a", "tank", "blue", -900, 0), force("b", "scout", "red", 900, 0)) as game:
+        order(game, "a", "weapons_hold")
+        hunt = order(game, "a", "destroy", details={"text": "red"})
+        game.set_relation("neutral", "blue", "red")
+        game.run(30)
+        assert answer(game, hunt)[0] == "superseded"

@@ -206,9 +206,7 @@ def test_a_missile_that_is_shot_down_is_no_hit(tmp_path):
         return event(at, "detonation", side="red", entity="raider", data=shot)
 
     def stopped(at, munition):
-        return event(
-            at, "intercepted", side="blue", entity="ship", data={"munition": munition, "shooter": "raider"}
-        )
+        return burst(at, munition)._replace(kind="intercepted", side="blue", entity="ship")
 
     shots = burst(1, "m1"), burst(1, "m2"), stopped(2, "m1"), burst(3, None), burst(3, None), stopped(4, None)
     record(tmp_path / "game.gpkg", described(0, 0, "ship"), state(0, 0, 0), *shots)

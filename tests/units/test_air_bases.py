@@ -176,3 +176,31 @@ def test_aircraft_of_two_kinds_keep_a_patrol_each_on_the_same_points():
             order(game, "base", "air_patrol", *STATION, details=details)
             game.run(600)
         assert len(events(game, "sortie")) == 3
+
+
+def test_weapons_hold_calls_off_a_strike_that_waits_on_the_ground():
+    forces = unit("base", "air-base", BASE), unit("s", "strike-aircraft", aboard="base")
+    with playing(*forces, unit("m", "merchant", STATION[0], "red")) as game:
+        game.set_weather(visibility="200 m", until="1h")
+        id = order(game, "s", "attack", STATION[0], target="m")["id"]
+        order(game, "s", "weapons_hold")
+        game.run(2 * HOUR)
+        assert events(game, "order_superseded", order=id) and not events(game, "sortie")
+
+
+def test_a_pilot_gives_up_an_attack_on_one_that_has_come_over():
+    forces = unit("s", "strike-aircraft", BASE), unit("m", "merchant", (17.1, 57.1), "red")
+    with playing(*forces, step="5s") as game:
+        id = order(game, "s", "attack", (17.1, 57.1), target="m")["id"]
+        game.change_unit("m", side="blue")
+        game.run(600)
+        assert events(game, "order_superseded", order=id) and not events(game, "fire")
+
+
+def test_a_wingman_stays_with_a_leader_that_is_told_to_stop():
+    with patrolling(2) as game:
+        order(game, "base", "air_patrol", *STATION)
+        game.run(360)
+        order(game, "f-1", "stop")
+        game.run(1200)
+        assert not any("aboard" in game.entities[id].attributes for id in ("f-1", "f-2"))

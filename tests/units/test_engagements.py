@@ -143,3 +143,26 @@ def test_no_ship_fires_on_the_old_track_of_one_that_has_come_over(side):
         order(game, "b", "weapons_tight")
         game.run(120)
         assert bool(events(game, "fire")) == (side == "red")
+
+
+def test_an_escort_judges_an_allys_report_by_its_own_enemies():
+    sides = SIDES | {"green": {"allies": ["blue"]}}
+    with playing(
+        unit("f", "frigate", WEST), unit("eyes", "merchant", EAST, "green"), sides=sides, step="30s"
+    ) as game:
+        place = {"lon": EAST[0], "lat": EAST[1] + 0.05, "domain": "subsurface"}
+        game.emit(Contact(observer="eyes", side="green", target="sub", target_side="red", **place))
+        game.run(300)
+        assert game.entities["f"].lon > WEST[0] + 0.01
+
+
+def test_a_merchant_resumes_its_passage_from_where_it_was():
+    passage = {"action": "passage", "points": [[17.21, 57.5], [17.9, 57.5]]}
+    with playing(unit("m", "merchant", WEST, task=passage)) as game:
+        game.run(1800)
+        order(game, "m", "stop")
+        game.run(600)
+        stopped_lon = game.entities["m"].lon
+        order(game, "m", "resume")
+        game.run(600)
+        assert game.entities["m"].lon > stopped_lon > 17.25

@@ -118,3 +118,48 @@ def test_an_attack_on_one_that_has_gone_elsewhere_is_given_up():
         id = order(game, "a", "attack", INLAND, target="d")["id"]
         game.run(3 * HOUR)
         assert events(game, "order_superseded", order=id, reason="it cannot find the target")
+
+
+def has_fallen_quiet(game):
+    game.run(HOUR / 2)
+    volleys = len(events(game, "detonation"))
+    game.run(HOUR)
+    return 0 < volleys == len(events(game, "detonation"))
+
+
+def test_a_battle_ends_when_one_of_the_two_is_made_neutral():
+    with playing(unit("a", "infantry-brigade", INLAND), unit("d", "infantry-brigade", NEAR, "red")) as game:
+        game.run(HOUR)
+        game.change_unit("d", side="neutral")
+        assert has_fallen_quiet(game)
+
+
+def test_an_attack_that_outlasts_a_ceasefire_can_be_called_off():
+    with playing(unit("a", "infantry-brigade", INLAND), unit("d", "infantry-brigade", NEAR, "red")) as game:
+        order(game, "a", "attack", NEAR, target="d")
+        game.run(HOUR / 2)
+        game.set_relation("neutral", "blue", "red")
+        game.run(HOUR / 2)
+        order(game, "a", "stop")
+        assert has_fallen_quiet(game)
+
+
+def test_an_unarmed_enemy_does_not_hold_a_formation_that_has_no_rounds():
+    empty = unit("a", "infantry-brigade", INLAND, ammunition=0)
+    with playing(empty, unit("d", "supply-column", NEAR, "red")) as game:
+        game.run(HOUR / 2)
+        id = order(game, "a", "go_to", (18.4, 57.5))["id"]
+        game.run(2 * HOUR)
+        assert events(game, "order_done", order=id)
+
+
+def test_a_broken_formation_stays_where_the_umpire_puts_it():
+    with playing(
+        unit("a", "infantry-brigade", INLAND, health=0.3), unit("d", "infantry-brigade", NEAR, "red")
+    ) as game:
+        while not events(game, "broken"):
+            game.run(120)
+            assert game.time < HOUR
+        game.change_unit("a", at=(18.75, 57.85), health=1)
+        game.run(HOUR)
+        assert (game.entities["a"].lon, game.entities["a"].lat) == (18.75, 57.85)

@@ -248,3 +248,23 @@ def test_a_ship_does_not_wait_at_a_port_that_has_changed_sides():
         game.change_unit("visby", side="neutral")
         game.run(1200)
         assert game.entities["f"].attributes["task"] == "patrol"
+
+
+def test_a_battery_that_goes_aboard_gives_up_its_mission():
+    forces = unit("guns", "rocket-battery", VISBY), unit("ark", "landing-ship", (18.24, 57.65))
+    with playing(*forces, step="30s") as game:
+        id = order(game, "guns", "fire", (18.6, 57.5), details={"method": "on_command"})["id"]
+        assert order(game, "guns", "embark", target="ark")["state"] == "done"
+        game.run(60)
+        assert events(game, "order_superseded", order=id, reason="it has gone aboard")
+
+
+def test_troops_aboard_an_ally_that_turns_hostile_pass_to_it():
+    sides = {"blue": {"allies": ["green"]}, "green": {}}
+    forces = unit("troops", "infantry-battalion", VISBY), unit("ark", "landing-ship", (18.24, 57.65), "green")
+    with playing(*forces, sides=sides) as game:
+        order(game, "troops", "embark", target="ark")
+        for relation, side in ("neutral", "blue"), ("hostile", "green"):
+            game.set_relation(relation, "blue", "green")
+            game.run(240)
+            assert game.entities["troops"].side == side

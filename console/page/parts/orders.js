@@ -94,7 +94,7 @@ export const OrderButtons = {
     <p v-if="problem" class="part muted">{{ problem }}</p>
     <div v-else-if="repertoire?.units.length && kinds.length" class="part orders" data-testid="order-buttons">
       <div class="buttons" v-if="plainKinds.length">
-        <button v-for="kind in plainKinds" :key="kind.action" :data-testid="testId(kind)" :aria-pressed="kind.inputs.length ? opened?.action === kind.action : null"
+        <button v-for="kind in plainKinds" :key="kind.action + kind.asks" :data-testid="testId(kind)" :aria-pressed="kind.inputs.length ? opened?.action === kind.action : null"
           @click="press(kind)">{{ labelOf(kind) }}</button>
       </div>
       <OrderForm v-if="opened" :inputs="opened.inputs" :asks="track ? 'nothing' : opened.asks" :values="values" @cancel="opened = null" @send="send(opened, { details: $event })" />

@@ -62,16 +62,16 @@ def _units(director: "Director") -> list["UnitSummary"]:
 
 def units_under(director: "Director", name: str, units: list["UnitSummary"]) -> list["UnitSummary"] | None:
     """Return the units under a headquarters, or None if the name is not that of one."""
+    from ....model.forces import all_under
+
     forces = director.game().forces or ()
     headquarters = {each.id: each.name for each in forces if each.type is None}
     named = Names(headquarters.items())
     # A unit's name comes before a headquarters' name, but not before its id.
     if not named.matching(name) or (name not in headquarters and unit_names(units).matching(name)):
         return None
-    under = {named.find(name)}
     parents = {each.id: each.parent for each in forces} | {each["id"]: each["parent"] for each in units}
-    while more := {id for id, parent in parents.items() if parent in under} - under:
-        under |= more
+    under = all_under(named.find(name) or name, parents)
     return [each for each in units if each["id"] in under]
 
 
