@@ -33,8 +33,9 @@ def describe_start(page: Page, batch: Batch) -> None:
 def add_futures(page: Page, summary: BatchSummary, entries: Mapping[int, Entry], measures: list[str]) -> None:
     by_point: defaultdict[str, list[Entry]] = defaultdict(list)
     # The summary's rows have a 0 for each count that a run never mentioned.
-    entries = {row["run"]: Entry(**entries[row["run"]] | {"row": row}) for row in summary.rows}
+    entries = {number: each.copy() for number, each in entries.items()}
     for row in summary.rows:
+        entries[row["run"]]["row"] = row
         by_point[", ".join(summary.batch.points[row["point"] - 1]) or "All runs"].append(entries[row["run"]])
     if len(by_point) > _MOST_POINTS:
         by_point = defaultdict(list, {"All runs": [entries[row["run"]] for row in summary.rows]})

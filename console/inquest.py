@@ -128,7 +128,7 @@ class Inquest:
         if shot := shot or (blows[-1].event if blows and not blows[-1].munition else None):
             yield from self._reason_for(shot, loss)
         # It may have changed sides since.
-        side = (blows and blows[-1].event.side) or (
+        side = (blows[-1].event.side if blows else None) or (
             self._described[shooter].side if shooter in self._described else ""
         )
         if reports := [each for each in self._reports[side, loss.entity] if each.time_s <= fired_s]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from ...common.errors import UserError
-from ...model.catalogue import UnitType
+from ...model.catalogue import SPARES, UnitType
 from ...model.entities import Entity
 from ...model.fields import PlainMap, Position
 from ...model.forces import Force
@@ -259,6 +259,8 @@ class Conformance:
 
     def test_damage_follows_the_one_rule(self) -> None:
         with self._play() as game:
+            if SPARES in self._type.stores:  # It would mend itself.
+                game.change_unit(_UNIT, stores={SPARES: 0})
             self._wait(game, 1)
             self._hit(game, share=100, penetration=self._type.armour)
             assert game.entities[_UNIT].health == 1

@@ -142,7 +142,7 @@ class Calls:
         return (self._log.booked[0].time_on_target or 0) - NOTICE_S if self._log.booked else math.inf
 
     def review(self, lookup: Lookup, hostile: Callable[[str, str], bool]) -> None:
-        """Give out the booked calls whose time is near, and spend no rockets on a known wreck or one who is no enemy."""
+        """Give out the booked calls that are near, and spend no rockets on a known wreck or one who is no enemy."""
         log, since_s = self._log, self._env.time_s - WATCHED_FOR_S
         while log.booked and not self._is_far_off(log.booked[0]):
             self._take(log.booked.pop(0), may_queue=True)

@@ -215,20 +215,15 @@ class Units(UnitSimulator):
         return min([super().next_event_s(), *(each for each in stops_s if each > self._advanced_s)])
 
     def _close_with_target(self, unit: Unit) -> None:
-        goal = unit.quarry()
-        if goal and (not unit.route or geodesic_m(unit.route[-1], goal) > _STRAYED_M):
-            try:
-                self._find_way(unit, (goal,))
-            except Refusal as refusal:
-                unit.abandon(str(refusal))
-        is_there = goal and unit.range_m(goal) <= _STRAYED_M
-        if (
-            unit.task == "attack"
-            and unit.order
-            and is_there
-            and not (unit.route or unit.track_of(unit.order.target))
-        ):
-            unit.abandon("it cannot find the target")
+        if (goal := unit.quarry()) is None or (unit.route and geodesic_m(unit.route[-1], goal) <= _STRAYED_M):
+            return
+        is_there = not unit.route and unit.range_m(goal) <= _STRAYED_M
+        if is_there and not unit.track_of(unit.order and unit.order.target):
+            return unit.abandon("it cannot find the target")
+        try:
+            self._find_way(unit, (goal,))
+        except Refusal as refusal:
+            unit.abandon(str(refusal))
 
     def _fall_back(self, unit: Unit, goals: Sequence[Position]) -> None:
         for goal in goals:

@@ -297,7 +297,7 @@ def test_changes_to_the_map_that_wait_for_one_time_all_take_effect():
 
 FLEET = [
     {"id": "fleet", "side": "blue"},
-    {"id": "ship", "type": "carrier", "parent": "fleet", "at": [*AT]},
+    {"id": "ship", "type": "aircraft-carrier", "parent": "fleet", "at": [*AT]},
     {"id": "jet", "type": "fighter", "parent": "fleet", "aboard": "ship"},
     {"id": "quay", "type": "port", "parent": "fleet", "at": [-4, 48.7]},
 ]

@@ -56,7 +56,8 @@ def markers(layer, settings):
     labels, found = {item.ruleKey(): item.label() for item in renderer.legendSymbolItems()}, {}
     for feature in layer.getFeatures():
         context.expressionContext().setFeature(feature)
-        for symbol in renderer.originalSymbolsForFeature(feature, context):
+        # The rule for all others is listed too, though it draws only if none before it has.
+        for symbol in renderer.originalSymbolsForFeature(feature, context)[:1]:
             key = max(renderer.legendKeysForFeature(feature, context), key=len)
             found[feature["entity_id"]] = labels[key], symbol.symbolLayer(0).layerType()
     renderer.stopRender(context)

@@ -148,9 +148,12 @@ def test_no_ship_fires_on_the_old_track_of_one_that_has_come_over(side):
 def test_an_escort_judges_an_allys_report_by_its_own_enemies():
     sides = SIDES | {"green": {"allies": ["blue"]}}
     with playing(
-        unit("f", "frigate", WEST), unit("eyes", "merchant", EAST, "green"), sides=sides, step="30s"
+        unit("f", "frigate", WEST, patrol=[[*WEST], [17.2, 57.6]]),
+        unit("eyes", "merchant", EAST, "green"),
+        sides=sides,
+        step="30s",
     ) as game:
-        place = {"lon": EAST[0], "lat": EAST[1] + 0.05, "domain": "subsurface"}
+        place = {"lon": WEST[0] + 0.25, "lat": WEST[1], "domain": "subsurface"}
         game.emit(Contact(observer="eyes", side="green", target="sub", target_side="red", **place))
         game.run(300)
         assert game.entities["f"].lon > WEST[0] + 0.01
