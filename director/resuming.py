@@ -94,6 +94,13 @@ def _way_to_the_end(run: Run, store: str) -> _Way:
             f"up again, use: warclock branch STORE --run {run.id} --at {shlex.quote(format_duration(run.end_time()))}"
         )
     base, end_us = base_at(run, None), to_us(run.end_time())
+    if run.outcome == "interrupted" and run.branched_at and end_us < to_us(run.branched_at):
+        # Its record has only the steps that had been done again. Its parent's has them all.
+        at = format_duration(run.branched_at)
+        raise UserError(
+            f"Run {run.id} was cut off while it went back to T+{at}. To go there again, add: "
+            f"--run {run.parent_id} --at {shlex.quote(at)} --paused"
+        )
     lines, is_whole = lines_after(run, base, math.inf)
     if base.first_entry is None or not (lines or base.data):
         if base.data is None and end_us:

@@ -37,9 +37,15 @@ class Reports:
         roster.units.move(
             unit_rows[lives], health=(agents["health"] / families["health"][agents["family"]])[lives]
         )
+        self.show_media()
+
+    def show_media(self) -> None:
+        """Put each amphibian in the domain where it is."""
+        roster, agents, families = self._roster, self._battle.agents, self._battle.kit.families
         swims = (families["land_speed"] >= 0) & (families["water_speed"] >= 0)
-        amphibians = rows[swims[agents["family"]]]
-        media = self._battle.agents["medium"][amphibians]
+        rows = np.flatnonzero(roster.unit_rows != layout.NOBODY)
+        amphibians = rows[swims[agents["family"][rows]]]
+        media = agents["medium"][amphibians]
         if media.tobytes() != self._media or roster.has_changed:
             self._media = media.tobytes()
             for row, medium in zip(amphibians.tolist(), media.tolist(), strict=True):

@@ -224,6 +224,7 @@ class FederatedBattle:
         self.battle.restore(saved.battle)
         self.roster.bind_all()
         self.roster.take_strengths()
+        self.reports.show_media()
         self.roster.has_changed = saved.needs_recount
         saved.outsiders.give_to(self._outsiders)
         self._shots.restore(saved.shots)

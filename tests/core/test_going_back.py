@@ -1,6 +1,8 @@
 """Branching at any time, and verifying, in virtual time."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -78,6 +80,16 @@ def test_free_running_a_branch_has_the_same_past(tmp_path, host, at_s):
     assert events(store, 2, at_s) == before
     assert events(store, 2) != events(store, 1)
     assert branch.hub.status(branch.now)["differs"] == []
+
+
+def test_a_run_that_was_cut_off_on_its_way_back_is_not_resumed_from_halfway(tmp_path, host):
+    store, scenario = tmp_path / "game.gpkg", gamblers(tmp_path, lockstep=False)
+    host(scenario).play()
+    host(scenario, 1, find_origin(str(store), 1, 28, (), scenario)[1], orders_given=3).play()
+    with closing(sqlite3.connect(store)) as database, database:
+        database.execute("UPDATE runs SET outcome = 'interrupted', sim_time = 20 WHERE id = 2")
+    with pytest.raises(UserError, match="--run 1 --at 00:00:28 --paused"):
+        find_origin(str(store), None, None, ["until=60"])
 
 
 def test_a_changed_setting_holds_only_from_the_branch_on(tmp_path, host):
