@@ -86,6 +86,7 @@ def test_a_run_that_was_cut_off_on_its_way_back_is_not_resumed_from_halfway(tmp_
     store, scenario = tmp_path / "game.gpkg", gamblers(tmp_path, lockstep=False)
     host(scenario).play()
     host(scenario, 1, find_origin(str(store), 1, 28, (), scenario)[1], orders_given=3).play()
+    open_store(store).close()  # which stores the rest of its journal
     with closing(sqlite3.connect(store)) as database, database:
         database.execute("UPDATE runs SET outcome = 'interrupted', sim_time = 20 WHERE id = 2")
     with pytest.raises(UserError, match="--run 1 --at 00:00:28 --paused"):
