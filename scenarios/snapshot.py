@@ -1,7 +1,6 @@
 """Writes a running game as a new scenario, which starts where that game now stands."""
 
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import cache
@@ -14,27 +13,24 @@ from ..common.settings import fold_key
 from ..common.times import format_duration, parse_duration, write_duration
 from ..federate.configuring import as_yaml_gives
 from ..model import weather
-from ..model.acts import takers_among
 from ..model.catalogue import UnitType
 from ..model.entities import MUNITION_KINDS, Entity
 from ..model.fields import PlainMap, Position
-from ..model.forces import AMMUNITION, Force, all_under
+from ..model.forces import AMMUNITION, Force
 from ..model.game import DIRECTOR_ONLY, Feature
 from ..model.inject_checking import InjectChecker
 from ..model.injects import Inject
-from ..model.order_log import OrderEntry
-from ..model.orders import GOING_FOR_FUEL
 from ..model.shapes import unwrap_shape
 from ..model.tempo_rules import TempoRule
 from ..model.unit_summary import levels_in
 from ..model.view.orders import is_waiting
-from ..model.view.viewer import side_seat
 from ..model.written_forces import units_of
 from ..model.zones import Spell, Zone
 from .catalogues import bundled_types
 from .drafts.changes import rounded
 from .injects import ids_added_by
 from .overrides import value_at
+from .snapshot_tasks import Tasks, given
 from .spec import ScenarioSpec
 from .yaml_text import yaml_text
 
@@ -46,11 +42,6 @@ _GOES_ON = (
     *("step", "terrain", "report_every", "contact_every", "clearance", "hits", "friendly_fire"),
     *("doctrine", "script", "stand_by", "answers_calls", "rounds_per_call", "remembered"),
 )
-
-
-def _given(keys: Mapping[str, Any]) -> PlainMap:
-    """Leave out what is empty or false, but not a zero."""
-    return {key: each for key, each in keys.items() if each or type(each) in (int, float)}
 
 
 def _usual_speed(force: Force) -> float | None:
@@ -65,11 +56,6 @@ class _Snapshot:
         self._listed = {each.id: each for each in self._game.forces or ()}
         self._listed |= {each.id: each for each in self._injected() if each.id not in self._listed}
         self._open_orders, self._repertoire = director.orders(open=True), cache(director.repertoire)
-        self._taken: defaultdict[str, list[OrderEntry]] = defaultdict(list)  # by unit, the latest first
-        for each in reversed(director.orders()):
-            never_began = each["reason"].endswith(("it was cancelled", "was not done"))
-            if each["state"] not in ("pending", "refused") and not never_began:
-                self._taken[each["entity"]].append(each)
         self._ordered_m_per_s = {
             each["entity"]: speed // 0.001 / 1000
             for each in self._open_orders
@@ -82,6 +68,7 @@ class _Snapshot:
             each for each in director.entities() if each.kind not in MUNITION_KINDS and each.health > 0
         ]
         self._units = {each.id: each for each in entities if self._type_of(each)}
+        self._tasks = Tasks(director, self._listed, self._units, self._repertoire, self.remarks)
         if others := sorted(
             {each.owner for each in entities if each.id not in self._units} - self._self_deployed
         ):
@@ -132,46 +119,9 @@ class _Snapshot:
             "stores": {name: each for name, each in shares.items() if each < 1 and name != AMMUNITION}
             or None,
             "weapons": None if attributes.get("weapons") == "identified" else attributes.get("weapons"),
-            **self._task(entity, listed),
+            **self._tasks.task_of(entity),
             "figures": listed
             and self._figures(listed, keeps_timetable=attributes.get("task") == "timetable"),
-        }
-
-    def _aspect_of(self, entity: str, action: str) -> str | None:
-        repertoire = self._repertoire(entity) if entity in self._units else None
-        kind = repertoire and repertoire.kind_of(fold_key(action))
-        return kind and kind.aspect
-
-    def _task(self, entity: Entity, listed: Force | None) -> PlainMap:
-        """Return the keys for what a unit is to do: the rest of its route, or else its order or its duty."""
-        attributes = entity.attributes
-        doing, route = attributes.get("task"), [rounded(each) for each in attributes.get("route", ())]
-        is_kept_from_it = (
-            attributes.get("aboard") in self._units or attributes.get("broken_off") == GOING_FOR_FUEL
-        )
-        ordered = [
-            each for each in self._taken[entity.id] if self._aspect_of(entity.id, each["action"]) == "task"
-        ]
-        task: Mapping[str, Any] | None = next((each for each in ordered if each["state"] == "accepted"), None)
-        if not task and listed and listed.task and (listed.task.action == doing or not ordered):
-            is_in_hand = listed.task.action == doing or (listed.task.action == "land" and doing == "go_to")
-            goes_back = attributes.get("broken_off") == GOING_FOR_FUEL and (
-                entity.domain != "air" or listed.task.action == "patrol"
-            )
-            task = listed.task.model_dump() if is_in_hand or goes_back else None
-        is_plain = not task or (task["action"] == doing and not task["details"])
-        if is_plain and not is_kept_from_it and doing in ("go_to", "patrol"):
-            return {doing: route} if len(route) > (doing == "patrol") else {}
-        if not task or task["target"] not in (None, *self._units):
-            return {}
-        # Which points of a route it has passed is not known.
-        points = (
-            task["points"][-1:]
-            if task["action"] == "go_to" and not attributes.get("aboard")
-            else task["points"]
-        )
-        return {
-            "task": _given({key: task[key] for key in ("action", "target", "details")} | {"points": points})
         }
 
     @property
@@ -270,30 +220,6 @@ class _Snapshot:
             self.remarks.append(f"An order to {order['entity']} is left out: there is no unit {gone[0]!r}.")
         return not gone
 
-    def _units_under(self, id: str) -> list[str]:
-        parents = {each.id: each.parent for each in self._listed.values()}
-        parents |= {each.id: each.attributes.get("parent") for each in self._units.values()}
-        return sorted(all_under(id, parents) & self._units.keys())
-
-    def _still_scripted(self, order: Mapping[str, Any]) -> list[str]:
-        """Return whom an order is still for. Once a player has decided something about a unit, the script does not."""
-        id, action = str(order["entity"]), str(order["action"])
-        players = {*self._game.seats, *map(side_seat, self._game.sides)}
-
-        def has_lapsed(id: str) -> bool:
-            decided = (each["action"] for each in self._taken[id] if each["author"] in players)
-            return self._aspect_of(id, action) in {self._aspect_of(id, each) for each in decided}
-
-        ids = [id] if id in self._units else self._units_under(id)
-        if not (lapsed := [*filter(has_lapsed, ids)]):
-            return [id]
-        self.remarks.append(f"An order to {', '.join(lapsed)} is left out: a player has taken command.")
-        repertoires = {each: self._repertoire(each) for each in ids}
-        takers = takers_among(
-            repertoires, fold_key(action), bool(order.get("points")), self._director.entities().descriptions
-        )
-        return [each for each in takers if each not in lapsed]
-
     def _orders(self, ids: set[str]) -> Iterator[PlainMap]:
         """Those in force that a force's entry cannot hold, then the scenario's to come, then the players'."""
         for id, unit in self._units.items():
@@ -306,7 +232,7 @@ class _Snapshot:
             at_s = parse_duration(keys["at"])
             if at_s > self._status["horizon"] and self._can_be_given(keys, ids):
                 yield from (
-                    keys | {"at": self._later(at_s), "entity": id} for id in self._still_scripted(keys)
+                    keys | {"at": self._later(at_s), "entity": id} for id in self._tasks.still_scripted(keys)
                 )
         for entry in self._open_orders:
             if is_waiting(entry) and self._can_be_given(entry, ids):
@@ -315,7 +241,7 @@ class _Snapshot:
                     "speed": entry["speed_m_per_s"],
                     "after": not entry["reason"].startswith("it waits for T+"),
                 }
-                yield {"at": self._later(entry["at"] or 0), **_given(keys)}
+                yield {"at": self._later(entry["at"] or 0), **given(keys)}
 
     def _injects(self, ids: set[str]) -> list[Inject]:
         unfired: list[Inject] = []
