@@ -368,7 +368,7 @@ class OrderBook:
     def _under_way_before(self, held: _Open) -> _Open | None:
         earlier = takewhile(lambda each: each is not held, self._open[held.order.entity].values())
         return next(
-            (each for each in earlier if each.is_sent and each.kind and each.kind.ends == "when_done"), None
+            (each for each in earlier if each.is_sent and each.kind and each.kind.aspect == "task"), None
         )
 
     def _put_away(self, held: _Open) -> None:

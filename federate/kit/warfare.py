@@ -22,10 +22,12 @@ class Warfare(MissileDefence):
         if not (unit := self.units.get(shot.target or "")) or unit.side == shot.side:
             return
         is_hostile = self.game.hostile(unit.side, shot.side)
-        if not is_hostile and unit.order and unit.order.target == shot.shooter:
+        if not is_hostile and unit.task == "attack" and unit.order and unit.order.target == shot.shooter:
             # It began this. If it answered in self-defence, the fight could not be called off.
-            self._call_truce(step, unit, shot.side, _SELF_DEFENCE_S + _CEASEFIRE_SETTLES_S)
-        elif unit.engagement != "hold" and (is_hostile or shot.side not in unit.kit.get("truces", ())):
+            self._call_truce(step, unit, shot.shooter, _SELF_DEFENCE_S + _CEASEFIRE_SETTLES_S)
+        elif unit.engagement != "hold" and (
+            is_hostile or {shot.side, shot.shooter}.isdisjoint(unit.kit.get("truces", ()))
+        ):
             was_free, attackers = unit.weapons_free, unit.kit.get("attackers", {})
             is_news = attackers.get(shot.shooter, 0) < step.time + _SELF_DEFENCE_S / 2
             if is_news and not (was_free and is_hostile and unit.engagement == "free"):
@@ -46,8 +48,8 @@ class Warfare(MissileDefence):
                 self._call_truce(step, unit, other, _CEASEFIRE_SETTLES_S)
                 self._tell_of_weapons(step, unit, was_free)
 
-    def _call_truce(self, step: Step, unit: Unit, side: str, for_s: float) -> None:
-        unit.kit["truces"] = unit.kit.get("truces", {}) | {side: step.time + for_s}
+    def _call_truce(self, step: Step, unit: Unit, side_or_unit: str, for_s: float) -> None:
+        unit.kit["truces"] = unit.kit.get("truces", {}) | {side_or_unit: step.time + for_s}
         self._ledger.tended[unit.id] = None
 
     def _change_side(self, step: Step, unit: Unit, side: str) -> None:

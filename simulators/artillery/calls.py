@@ -1,7 +1,7 @@
 """Answers calls for fire, and keeps each called mission on its target."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from ...federate import Contact, Entity, FireMission, Point, Refusal, fault_in_call
 from .autonomy import Autonomy
@@ -141,8 +141,8 @@ class Calls:
             return 0.0
         return (self._log.booked[0].time_on_target or 0) - NOTICE_S if self._log.booked else math.inf
 
-    def review(self, lookup: Lookup, hostile: Callable[[str, str], bool]) -> None:
-        """Give out the booked calls that are near, and spend no rockets on a known wreck or one who is no enemy."""
+    def review(self, lookup: Lookup, friends: Container[str]) -> None:
+        """Give out the booked calls that are near, and spend no rockets on a known wreck or a friend."""
         log, since_s = self._log, self._env.time_s - WATCHED_FOR_S
         while log.booked and not self._is_far_off(log.booked[0]):
             self._take(log.booked.pop(0), may_queue=True)
@@ -151,10 +151,25 @@ class Calls:
             target = mission.call.target if mission.call and mission.waiting else None
             if not (target and (found := lookup(target))):
                 continue
-            if not hostile(self._env.side, found.side):
+            if found.side in friends:
                 self._call_off(mission, "the target is not hostile")
             elif target in log.sightings and found.health <= 0:
                 self._shift_or_call_off(mission, found, lookup)
+
+    def cease_fire(self, lookup: Lookup, hostile: Callable[[str, str], bool]) -> None:
+        """The sides have changed. Give up the calls whose targets are now no enemies."""
+
+        def is_spared(call: FireMission) -> bool:
+            return bool((target := lookup(call.target or "")) and not hostile(self._env.side, target.side))
+
+        for mission in self._log.open.values():
+            if mission.call and mission.waiting and is_spared(mission.call):
+                self._call_off(mission, "the target is not hostile")
+        for call in [*filter(is_spared, self._log.booked)]:
+            self._log.booked.remove(call)
+            self._direction.answer(
+                call, "refused", call.firer or self._direction.name, "the target is not hostile"
+            )
 
     def _shift_or_call_off(self, mission: Mission, wreck: Entity, lookup: Lookup) -> None:
         """A call names one of a group, so another that was seen beside it takes its place."""

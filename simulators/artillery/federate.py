@@ -287,6 +287,10 @@ class Artillery(Groups):
             case Contact() if body.side in self.groups:
                 self._group(step, body.side).calls.follow(body)
 
+    def sides_changed(self, step: Step) -> None:
+        for side in self.groups:
+            self._group(step, side).calls.cease_fire(step.entity, self.game.hostile)
+
     def track_lost(self, step: Step, side: str, target: str) -> None:
         if side in self.groups:
             self.groups[side].state.mission_log.sightings.pop(target, None)
@@ -310,7 +314,7 @@ class Artillery(Groups):
         is_time_to_look = step.time // LOOK_EVERY_S > (step.time - step.dt) // LOOK_EVERY_S
         for side in self.groups:
             group = self._group(step, side)
-            group.calls.review(step.entity, self.game.hostile)
+            group.calls.review(step.entity, (side, *self.game.allies_of(side)))
             for rocket in group.advance(step.dt):
                 step.remove(rocket)
             for battery in filter(Battery.living, group.state.batteries if is_time_to_look else ()):

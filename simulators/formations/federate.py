@@ -181,9 +181,11 @@ class Units(UnitSimulator):
         """The units are the model."""
 
     def change(self, step: Step, unit: Unit) -> None:
-        """One that the umpire has moved leaves its timetable. One that had broken breaks afresh, if it still must."""
-        if unit.task == battle.WITHDRAW.action and unit.order is None:
-            unit.finish()
+        """One that the umpire has moved leaves its timetable. Moved or mended, a broken one stops falling back."""
+        if unit.task == battle.WITHDRAW.action and unit.order is None and (was := step.entity(unit.id)):
+            is_moved = unit.range_m((was.lon, was.lat)) > _STRAYED_M
+            if is_moved or unit.health >= unit.figures.breaks_at:
+                unit.finish()
         due = self._due(unit.id, step.time) if unit.task == _TIMETABLE else None
         if due and unit.range_m(due.position) > 1 + due.speed_m_per_s * self.step_s * 2:
             unit.finish()
