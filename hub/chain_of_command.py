@@ -1,6 +1,7 @@
 """Who is under whom, among the units on the map and the scenario's headquarters."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from ..common.settings import fold_key
 from ..model.acts import takers_among
@@ -17,11 +18,13 @@ class ChainOfCommand:
     def __init__(self, game: Game, entities: EntityTable) -> None:
         self._game, self._entities = game, entities
 
+    @cached_property
+    def _force_names(self) -> dict[str, str]:
+        return force_names(self._game.forces)
+
     def name_of(self, id: str) -> str:
         return (
-            self._entities.label(id)
-            if self._entities.description_of(id)
-            else force_names(self._game.forces).get(id, id)
+            self._entities.label(id) if self._entities.description_of(id) else self._force_names.get(id, id)
         )
 
     def chain_of(self, id: str | None) -> list[str]:

@@ -367,9 +367,8 @@ class OrderBook:
 
     def _under_way_before(self, held: _Open) -> _Open | None:
         earlier = takewhile(lambda each: each is not held, self._open[held.order.entity].values())
-        return next(
-            (each for each in earlier if each.is_sent and each.kind and each.kind.aspect == "task"), None
-        )
+        tasks = (each for each in earlier if each.is_sent and each.charge[1] == "task")
+        return next((each for each in tasks if each.kind and each.kind.ends == "when_done"), None)
 
     def _put_away(self, held: _Open) -> None:
         of_entity = self._open[held.order.entity]

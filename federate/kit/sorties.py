@@ -164,9 +164,8 @@ class Sorties(Carrying):
             return "the weather keeps it on the ground"
         if step.time < unit.kit.get("ready_s", {}).get("", 0.0):
             return "it is being turned round"
-        if base.side in unit.friends and unit.stores.get(FUEL, 1) < _FULL_ENOUGH * unit.type.stores.get(
-            FUEL, 1
-        ):
+        is_short = unit.stores.get(FUEL, 1) < _FULL_ENOUGH * unit.type.stores.get(FUEL, 1)
+        if is_short and base.side in unit.friends:
             return "it waits for fuel"
         return None
 

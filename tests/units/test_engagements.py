@@ -169,3 +169,13 @@ def test_a_merchant_resumes_its_passage_from_where_it_was():
         order(game, "m", "resume")
         game.run(600)
         assert game.entities["m"].lon > stopped_lon > 17.25
+
+
+@pytest.mark.parametrize(("task", "state"), [("patrol", "accepted"), ("go_to", "pending")])
+def test_an_order_after_a_shelling_waits_too_for_a_passage_but_not_for_a_patrol(task, state):
+    with playing(unit("f", "frigate", (18.05, 57.65)), step="10s") as game:
+        order(game, "f", task, (18.05, 57.66), (18.05, 57.9))
+        shelling = order(game, "f", "fire", (18.32, 57.62), details={"rounds": 2})["id"]
+        last = order(game, "f", "go_to", WEST, after=True)["id"]
+        game.run(600)
+        assert [game.orders(id=id)[0]["state"] for id in (shelling, last)] == ["done", state]
