@@ -75,6 +75,8 @@ class Air(UnitSimulator):
         advance(NO_FIGHT, np.random.default_rng(0), 0.0, ticks=0)  # Compiles it.
         self._bases = {name: load_rules(path) for name, path in self._files.items()}
         self.report_every_s = self.settings.report_every_s
+        if not self._flights:  # Its first aircraft may be placed on a base, which it must see by then.
+            self.domains = None
         for name, flight in self._flights.items():
             unit_type = flight_type(name, flight)
             self.types[unit_type.name], self.reach_m = unit_type, max(self.reach_m, unit_type.reach_m)
