@@ -76,5 +76,7 @@ def test_ctl_takes_the_names_on_the_map_and_says_what_came_of_each_act(tmp_path)
         assert listed("id", "orders", "--open") == before != []
 
         ctl("unit", "add", "port", "--type", "air-base", "--side", "blue", f"--at={INLAND[0]},{INLAND[1]}")
-        assert ctl("unit", "add", "jet", "--type", "fighter", "--side", "blue", "aboard=port") == "Added jet.\n"
+        assert (
+            ctl("unit", "add", "jet", "--type", "fighter", "--side", "blue", "aboard=port") == "Added jet.\n"
+        )
         assert "aboard port" in ctl("units")
