@@ -4,7 +4,7 @@ import atexit
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,18 +46,28 @@ def is_brought_out(path: Path) -> bool:
 
 
 def recorded_scenario(
-    run: Run, time_s: float, overrides: Sequence[str] = (), known: Scenario | None = None
+    run: Run,
+    time_s: float,
+    overrides: Sequence[str] = (),
+    known: Scenario | None = None,
+    edited: Container[str] = (),
 ) -> Scenario:
-    """Return a run's scenario as it stood at a time. A file that is not where it was is taken from the store."""
+    """Return a run's scenario as it stood at a time. Files that are gone or ``edited`` are taken from the store."""
     recorded = run.scenario
     data = _data_at(recorded, time_s)
     if known and data is recorded["data"] and not overrides and not recorded.get("earlier"):
         return known
     places = {named: Path(path) for named, path in recorded["paths"].items()} | (known.paths if known else {})
-    if not all(path.exists() for path in places.values()):
+    copies = file_copies.copies_at(recorded, time_s)
+    is_moved = not all(path.exists() for path in places.values())
+    if wanted := {
+        named: digest
+        for named, digest in copies.items()
+        if named in edited or (is_moved and not (named in places and places[named].exists()))
+    }:
         folder = tempfile.mkdtemp(prefix=_COPIES_PREFIX)
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        places |= file_copies.bring_out(run.database, recorded, Path(folder))
+        places |= file_copies.bring_out(run.database, wanted, Path(folder))
     return Scenario(data, recorded["source"], overrides, places)
 
 

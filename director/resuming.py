@@ -17,7 +17,7 @@ from ..hub.options import Earlier, HubOptions
 from ..model.game import Layers
 from ..model.interactions import Order
 from ..scenarios import Scenario
-from ..spatial_store import input_log
+from ..spatial_store import file_copies, input_log
 from ..spatial_store.locations import is_postgis, journal_root
 from ..spatial_store.reading import Run, open_store
 from ..spatial_store.records import RecordedScenario, RunInfo
@@ -64,6 +64,7 @@ class Origin(NamedTuple):
             "paths": paths | copied,
             "copies": then.get("copies", {}),
             "earlier": then.get("earlier", []),
+            "earlier_copies": then.get("earlier_copies", []),
         }
         info = info._replace(
             scenario=scenario,
@@ -169,12 +170,13 @@ def find_origin(
         time_s, has_past = to_s(way.time_us), way.base.data is not None or way.script is not None
         refuse_other_forces(overrides if has_past else ())
         overrides = [text for text in overrides if not (has_past and keys[text] == "seed")]
-        scenario = recorded_scenario(
-            parent, time_s, [*umpires_edits(parent, time_s, overrides), *overrides], known
-        )
+        edited = file_copies.edited_since(parent.scenario, time_s) if has_past else frozenset[str]()
+        changes = [*umpires_edits(parent, time_s, overrides), *overrides]
+        scenario = recorded_scenario(parent, time_s, changes, None if edited else known)
         _check(scenario, parent, way)
-        is_amended = has_past and bool({*keys.values()} - PACE_KEYS - {"seed", "zones", "weather", "coast"})
-        before = recorded_scenario(parent, time_s, known=scenario if not is_amended else None)
+        settings = {*keys.values()} - PACE_KEYS - {"seed", "zones", "weather", "coast"}
+        is_amended = has_past and bool(edited or settings)
+        before = recorded_scenario(parent, time_s, (), None if is_amended else scenario, edited)
         if is_amended:
             refuse_fired(parent, time_s, before, scenario, overrides)
         replaced = layers_named(overrides)
@@ -184,6 +186,8 @@ def find_origin(
     rebuilt_as = before if has_steps else scenario
     then = rebuilt_as.hub_options
     earlier = [each for each in parent.scenario.get("earlier", ()) if each[0] <= time_s]
+    earlier_copies = [each for each in parent.scenario.get("earlier_copies", ()) if each[0] <= time_s]
+    copies = file_copies.copies_at(parent.scenario, time_s)
     console = parent.scenario.get("console")
     origin = Origin(
         parent.id,
@@ -205,6 +209,8 @@ def find_origin(
         {
             **parent.scenario,
             "earlier": [*earlier, (time_s, before.for_the_record()["data"])] if is_amended else earlier,
+            "copies": copies,
+            "earlier_copies": [*earlier_copies, (time_s, copies)] if edited else earlier_copies,
         },
     )
     lines = [
@@ -237,7 +243,7 @@ def _what_stays(scenario: Scenario, before: Scenario, parent: Run, keys: set[str
         if path == scenario.source:
             yield f"{path} has changed, but a game goes on with the scenario that it recorded. Give changes with --set."
         else:
-            yield f"{path} has changed. It is read again, but cannot change what has already been set up."
+            yield f"{path} has changed. It counts from here on, but cannot change what has already been set up."
     if copied := [named for named, path in scenario.paths.items() if is_brought_out(path)]:
         yield f"The store's copy stands in for {', '.join(copied)}."
     if "seed" in keys:

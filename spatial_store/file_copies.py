@@ -3,9 +3,10 @@
 import hashlib
 import json
 import logging
-import os
 import sys
 import zlib
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgpack
@@ -30,15 +31,21 @@ def _imported_neighbours(path: Path) -> dict[str, bytes]:
     return dict(sorted(found.items()))
 
 
+def _packed(named: str, path: Path) -> tuple[bytes, str]:
+    """Return a file's copy, and its digest."""
+    parcel = file_transfer.wrap({named: path})[named]
+    if path.suffix == ".py":
+        parcel["files"] |= _imported_neighbours(path)
+    packed = msgpack.Packer().pack(parcel)
+    return packed, hashlib.sha256(packed).hexdigest()
+
+
 def keep(database: Database, scenario: RecordedScenario) -> RecordedScenario:
     """Store each file that the store lacks, and return the scenario with the digests by which to find them."""
     copies = dict(scenario.get("copies", {}))
     for named, place in scenario.get("paths", {}).items():
-        path = Path(place)
         try:
-            parcel = file_transfer.wrap({named: path})[named]
-            if path.suffix == ".py":
-                parcel["files"] |= _imported_neighbours(path)
+            packed, digest = _packed(named, Path(place))
         except FileNotFoundError:
             continue
         except (OSError, UserError) as error:
@@ -46,8 +53,7 @@ def keep(database: Database, scenario: RecordedScenario) -> RecordedScenario:
                 "The store keeps no copy of %s, so the run needs it where it is. %s", named, error
             )
             continue
-        packed = msgpack.Packer().pack(parcel)
-        copies[named] = digest = hashlib.sha256(packed).hexdigest()
+        copies[named] = digest
         if not database.query("SELECT id FROM warclock_files WHERE digest = ?", digest):
             database.insert("warclock_files", [(digest, zlib.compress(packed, 1))])
     return {**scenario, "copies": copies} if copies else scenario
@@ -60,24 +66,46 @@ def _stored(database: Database, digest: str) -> bytes | None:
     return found[0][0] if found else None
 
 
-def bring_out(database: Database, scenario: RecordedScenario, folder: Path) -> dict[str, Path]:
-    """Write below ``folder`` each file that is no longer where it was, and return where those now are."""
+def copies_at(scenario: RecordedScenario, time_s: float) -> dict[str, str]:
+    """Return the digests of the files as the game had them at a time."""
+    earlier = (copies for until_s, copies in scenario.get("earlier_copies", ()) if time_s < until_s)
+    return next(earlier, scenario.get("copies", {}))
+
+
+def edited_since(scenario: RecordedScenario, time_s: float) -> frozenset[str]:
+    """Return the names of the data files that have been edited. Code is left out, so that it can be mended."""
+    edited = set[str]()
+    for named, digest in copies_at(scenario, time_s).items():
+        path = Path(scenario["paths"].get(named, ""))
+        with suppress(OSError, UserError):
+            if path.suffix != ".py" and path.is_file() and _packed(named, path)[1] != digest:
+                edited.add(named)
+    return frozenset(edited)
+
+
+def bring_out(database: Database, copies: Mapping[str, str], folder: Path) -> dict[str, Path]:
+    """Write files below ``folder``, and return where they are."""
     parcels = {
         named: journal.unpack(zlib.decompress(packed))
-        for named, digest in scenario.get("copies", {}).items()
-        if not os.path.exists(scenario["paths"].get(named, "")) and (packed := _stored(database, digest))
+        for named, digest in copies.items()
+        if (packed := _stored(database, digest))
     }
     return file_transfer.unwrap(parcels, folder)
 
 
+def _digests(scenario: RecordedScenario) -> set[str]:
+    every = [scenario.get("copies", {}), *(copies for _, copies in scenario.get("earlier_copies", ()))]
+    return {digest for copies in every for digest in copies.values()}
+
+
 def pass_on(source: Database, target: Database, scenario: RecordedScenario) -> None:
-    for digest in set(scenario.get("copies", {}).values()):
+    for digest in _digests(scenario):
         if packed := _stored(source, digest):
             target.insert("warclock_files", [(digest, packed)])
 
 
 def forget_unused(database: Database) -> None:
     scenarios = database.query("SELECT scenario FROM runs")
-    used = {digest for (text,) in scenarios for digest in json.loads(text).get("copies", {}).values()}
+    used = {digest for (text,) in scenarios for digest in _digests(json.loads(text))}
     unused = [row for row in database.query("SELECT digest FROM warclock_files") if row[0] not in used]
     database.run_many("DELETE FROM warclock_files WHERE digest = ?", unused)

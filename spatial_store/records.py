@@ -27,6 +27,8 @@ class RecordedScenario(TypedDict):
     copies: NotRequired[dict[str, str]]
     # the time of each change of settings, and `data` before it
     earlier: NotRequired[list[tuple[float, PlainMap]]]
+    # the time from which each edit to its files held, and `copies` before it
+    earlier_copies: NotRequired[list[tuple[float, dict[str, str]]]]
 
 
 class RunInfo(NamedTuple):

@@ -1,5 +1,6 @@
 """Branching at any time, and verifying, in virtual time."""
 
+import csv
 import shutil
 import sqlite3
 from contextlib import closing
@@ -153,6 +154,61 @@ def test_verify_names_the_first_step_that_differs_and_a_moved_store_has_its_file
         assert verify(opened.run(), {}, lambda _: None)[2:] == (21, [], None)
     copy = find_origin(str(store), 1, None, ["until=30"])[0].paths["counter.py"]
     assert (copy.parent / "sums.py").exists() and not copy.is_relative_to(tmp_path)
+
+
+ADDER = """
+from warclock.federate import Federate, InputPath, Settings
+
+class Adder(Federate):
+    class Settings(Settings):
+        amount: InputPath
+
+    def prepare(self):
+        self.amount, self.total = int(self.settings.amount.read_text()), 0
+
+    def step(self, step):
+        self.total += self.amount
+        step.score(total=self.total)
+        step.log("total", str(self.total))
+
+    def save(self):
+        return {"total": self.total}
+
+    def restore(self, state):
+        self.total = state["total"]
+"""
+
+
+@pytest.mark.long
+def test_an_edited_file_holds_only_from_the_branch_on(tmp_path):
+    store, amount = tmp_path / "game.gpkg", tmp_path / "amount.txt"
+    (tmp_path / "adder.py").write_text(ADDER)
+    amount.write_text("1")
+    (tmp_path / "game.yaml").write_text(
+        "{until: 20, lockstep: true, federates: [{name: sum, simulator: adder.py, settings: {amount: amount.txt}}]}"
+    )
+    play(load_scenario(tmp_path / "game.yaml"), store)
+
+    def total_of_branch(run_id, at):
+        hosting = "--headless", "--rate", "max", "--bind", f"tcp://127.0.0.1:{free_port()}"
+        done = warclock("branch", store, "--run", run_id, "--at", at, *hosting)
+        assert done.returncode == 0 and "otherwise" not in done.stderr, done.stderr
+        with open_store(store) as opened:
+            branch = opened.run().id
+            assert verify(opened.run(branch), {}, lambda _: None).difference is None
+        return max(int(each.text) for each in events(store, branch) if each.kind == "total")
+
+    amount.write_text("100")
+    assert total_of_branch(1, "15s") == 15 + 5 * 100
+    amount.write_text("10000")
+    with open_store(store) as opened:
+        delete_run(opened.database, 1)
+    assert total_of_branch(2, "18s") == 15 + 3 * 100 + 2 * 10_000
+    assert total_of_branch(2, "12s") == 12 + 8 * 10_000
+    futures = ["batch", store, "--run", "2", "--at", "17s", "--seeds", "1", "--out", tmp_path / "futures"]
+    assert "otherwise" not in (done := warclock(*futures)).stdout + done.stderr
+    with open(tmp_path / "futures" / "runs.csv", encoding="utf-8-sig") as file:
+        assert float(next(csv.DictReader(file))["total"]) == 15 + 2 * 100 + 3 * 10_000
 
 
 def test_the_outputs_of_a_federate_that_cannot_be_replayed_stand_in_for_it(tmp_path):
