@@ -185,7 +185,9 @@ class LandTypes:
             agent=_agent(unit_type, figures), behaviour=behaviour, call_for_fire=figures.call_for_fire
         )
         try:
-            family = world.library.resolve(_scaled(given, world.settings.scale), ())
+            # A field that has shrunk to fit its terrain has a length of its own.
+            scale = world.settings.scale.model_copy(update={"length_m": world.field.metres_per_unit})
+            family = world.library.resolve(_scaled(given, scale), ())
             family.behaviour.goal = family.behaviour.goal or Pull(weight=1)
             for name, weapon in zip(unit_type.weapons, family.agent.weapons, strict=True):
                 weapon.like = name

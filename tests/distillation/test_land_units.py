@@ -56,7 +56,10 @@ def box(west, south, east, north):
     return shapely.box(*point(west, south), *point(east, north))
 
 
-@pytest.mark.parametrize("scale", [{}, {"scale": {"length": 10, "time": 5}}])
+SHRUNK = {"size": 20_000, "terrain": {"relief": 0, "cell": 25, "size": 5000, "centre": CENTRE}}
+
+
+@pytest.mark.parametrize("scale", [{}, {"scale": {"length": 10, "time": 5}}, SHRUNK])
 def test_a_types_common_keys_drive_the_model_at_any_scale(scale):
     gun = {"range": "1 km", "rounds": 3, "reload": "20s", "hit_chance": 1, "damage": 0.5}
     types = {
