@@ -5,7 +5,7 @@ from itertools import pairwise
 from ..common.times import to_s, to_us
 from ..hub.log_entries import Submitted
 from ..hub.options import HUB
-from ..model.game import Feature, Layers, decode_layers
+from ..model.game import Feature, Layers, changed_names, decode_layers
 from ..spatial_store.layers import edits_at
 from ..spatial_store.reading import Run
 from .bases import Base, base_at, lines_after
@@ -45,9 +45,16 @@ def _without_the_umpires(run: Run, time_s: float) -> Layers:
     layers = {name: before.get(name, []) for name in before | then}
     for name, first in layers.items():
         for old, new in pairwise([first, *edits_at(run.database, run.id, name, time_s)]):
-            if not is_whole or any(edit.get(name) == new for edit in from_store):
+            if not is_whole or any(
+                _is_as_stored(old, new, each[name]) for each in from_store if name in each
+            ):
                 layers[name] = _with_edit(layers[name], old, new)
     return layers
+
+
+def _is_as_stored(old: list[Feature], new: list[Feature], stored: list[Feature]) -> bool:
+    """Only the shapes that an edit changed can tell, since the umpire's are laid over the rest."""
+    return {*changed_names(old, new)}.isdisjoint(changed_names(stored, new))
 
 
 def _with_edit(shapes: list[Feature], old: list[Feature], new: list[Feature]) -> list[Feature]:

@@ -98,6 +98,7 @@ class SavedCommit(TypedDict):
     layers: EncodedLayers | None
     urgent: bool
     change: NotRequired[str | None]
+    map_edit: NotRequired[PlainMap | None]
 
 
 class SavedMember(TypedDict):

@@ -11,6 +11,7 @@ from .entities import Numbering
 from .game_state import GameState
 from .interest import Interest
 from .mailbox import Mailbox, Notes, Unread
+from .map_edits import MapEdit
 from .member_states import DEPARTED, WORDS, State
 from .members import Absence, Member, NextStep, SavedState
 from .options import SCRIPT, HubOptions
@@ -118,6 +119,7 @@ def save_commit(commit: StampedCommit, numbering: int) -> SavedCommit:
         "layers": commit.layers,
         "urgent": commit.is_urgent,
         "change": commit.change,
+        "map_edit": commit.map_edit and commit.map_edit.model_dump(by_alias=True, exclude_unset=True),
     }
 
 
@@ -128,6 +130,8 @@ def restore_commit(saved: SavedCommit, options: HubOptions, numbering: Numbering
     commit.departure = saved["departure"] and Departure(*saved["departure"])
     commit.outside, commit.layers, commit.is_urgent = saved["outside"], saved["layers"], saved["urgent"]
     commit.change = saved.get("change")
+    if edit := saved.get("map_edit"):
+        commit.map_edit = MapEdit.model_validate(edit)
     return commit
 
 

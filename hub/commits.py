@@ -18,6 +18,7 @@ from ..model.interactions import INTERACTIONS, Handover
 from ..model.messages.to_hub import Commit, Outgoing
 from ..model.picture import int32s
 from .entities import Numbering
+from .map_edits import MapEdit
 from .options import DIRECTOR
 
 _EXCLUSIVE_TO_HUB = {Handover.event_kind}
@@ -48,7 +49,8 @@ class StampedCommit:
     is_arrival: bool = False  # It is a federate's setup.
     departure: Departure | None = None  # Its federate leaves with it.
     outside: bool = False  # It is no federate's. Its tuples are in the space already; only the watches wait.
-    layers: EncodedLayers | None = None
+    layers: EncodedLayers | None = None  # whole
+    map_edit: MapEdit | None = None  # It settles the ``layers`` when the commit takes effect.
     is_urgent: bool = False  # The owners of units that it writes to are not to wait for the clock to run.
     change: str | None = None  # It can be undone, with all that have this id. If that is empty, by itself.
 

@@ -28,6 +28,7 @@ from .effects import AnswerPing, Effect, GoBack, Outbox, ReadHistory
 from .ending import Ending
 from .game_state import GameState
 from .log_entries import Directed, Script, Submitted
+from .map_edits import MapEdit
 from .member_states import Cause
 from .members import Member, NextStep
 from .options import HUB, SCRIPT, HubOptions
@@ -223,18 +224,16 @@ class Hub:
 
     def _edit_layers(self, event: inputs.LayersEdited, now_s: float) -> None:
         layers, game = event.layers, self.state.game
+        edit = MapEdit(in_store={layer: tuple(sorted(names)) for layer, names in event.edited.items()})
         if event.are_all:
-            layers = {name: layers.get(name, []) for name in game.layers | layers}
-        layers = layers | {
-            name: umpired.laid_over(layers[name], event.edited.get(name, ()))
-            for name, umpired in self.state.umpired.items()
-            if name in layers
-        }
-        if event.are_all:
-            layers = {name: features for name, features in layers.items() if features != game.features(name)}
+            stored = {name: layers.get(name, []) for name in game.layers | layers}
+            result = edit.result(game, stored, self.state.umpired)
+            layers = {name: shapes for name, shapes in stored.items() if result[name] != game.features(name)}
         if layers:
             time_us = self.ordering.input_time_us(now_s)
-            commit = StampedCommit(time_us, HUB, Commit(), layers=encode_layers(layers), outside=True)
+            commit = StampedCommit(
+                time_us, HUB, Commit(), layers=encode_layers(layers), map_edit=edit, outside=True
+            )
             self.ordering.submit(commit)
             self._log_outside(commit)
 

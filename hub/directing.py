@@ -97,8 +97,8 @@ class Directing:
                     command.request, self._umpiring.zone_edit(command.name, command.zone, time_us, held)
                 )
             case commands.SetWeather():
-                time_us, held = self._ordering.input_time_us(now_s), self._ordering.held()
-                return Directive(command.request, self._umpiring.weather_edit(command.spell, time_us, held))
+                time_us = self._ordering.input_time_us(now_s)
+                return Directive(command.request, self._umpiring.weather_edit(command.spell, time_us))
             case commands.EditInjects():
                 time_us = self._ordering.input_time_us(now_s)
                 return Directive(command.request, self._injects.check(command.edit, time_us))

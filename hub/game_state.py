@@ -1,5 +1,6 @@
 """The state that all share, and how a commit changes it. Nothing here can refuse a commit."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..model import weather
@@ -17,7 +18,7 @@ from ..model.acts import (
 )
 from ..model.events import Event
 from ..model.fields import PlainMap
-from ..model.game import EncodedLayers, Game, Side, decode_layers, encode_sides
+from ..model.game import EncodedLayers, Game, Side, decode_layers, encode_layers, encode_sides
 from ..model.interactions import Detonation, Fire, Handover, Interaction, Order, Supply
 from ..model.messages.commands import Look
 from ..model.messages.from_hub import ActAnswer, Incoming, Sight, Update
@@ -142,6 +143,9 @@ class GameState:
 
     def apply(self, commit: StampedCommit, floor_us: int) -> None:
         """No commit still to come is stamped before ``floor_us``."""
+        if commit.map_edit:
+            layers = commit.map_edit.result(self.game, decode_layers(commit.layers or {}), self.umpired)
+            commit = replace(commit, layers=encode_layers(layers))
         self._apply(commit, floor_us)
         if self.undoing.is_busy:
             for inverse in self.undoing.commits_due(commit.time_us):

@@ -1,8 +1,7 @@
 """Checks the director's orders and the umpire's acts against the game, and completes them. It changes nothing."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..common.errors import UserError, suggest
@@ -11,13 +10,13 @@ from ..model import weather
 from ..model.acts import INTELLIGENCE, AddUnit, CancelOrder, ChangeUnit, RemoveUnit, SetRelation
 from ..model.catalogue import UnitType, find_type
 from ..model.frames import Description, find_named, name_on_map
-from ..model.game import Feature, decode_layers, encode_layers
 from ..model.interactions import Contact, Order
 from ..model.messages.to_hub import Commit, LogEntry
 from ..model.view.tracks import DROPPED
 from ..model.zones import Spell, Zone
-from .commits import StampedCommit, read_commit
+from .commits import StampedCommit
 from .game_state import GameState
+from .map_edits import MapEdit
 from .members import Member
 from .options import DIRECTOR, HubOptions
 from .roster import Roster
@@ -218,42 +217,32 @@ class Umpiring:
                 f"so it cannot be asked to {verb} one."
             )
 
-    def _shapes(self, layer: str, held: Sequence[StampedCommit]) -> list[Feature]:
-        """An edit gives the whole layer, so it must build on those that are ``held`` for their time."""
-        latest = next((each.layers for each in reversed(held) if each.layers and layer in each.layers), None)
-        return decode_layers(latest)[layer] if latest else self._state.game.features(layer)
-
     def zone_edit(
         self, name: str, zone: Zone | None, time_us: int, held: Sequence[StampedCommit] = ()
     ) -> StampedCommit:
-        game, before = self._state.game, self._shapes("zones", held)
-        zones = [each for each in before if each.name != name]
-        if zone and zone.side is not None and game.sides and zone.side not in game.sides:
-            raise UserError(f"There is no side {zone.side!r}. {suggest(zone.side, game.sides)}")
+        """A zone may be deleted while the edit that draws it is still ``held`` for its time."""
+        game = self._state.game
         if zone:
-            old = next((each for each in before if each.name == name), None)
-            zones.append(zone.feature(name, old))
-        elif len(zones) == len(before):
-            raise UserError(f"There is no zone {name!r}. {suggest(name, [each.name for each in zones])}")
-        return self._layer_edit(
-            "zones", zones, f"The umpire {'draws' if zone else 'deletes'} the zone {name}", time_us
-        )
+            if zone.side is not None and game.sides and zone.side not in game.sides:
+                raise UserError(f"There is no side {zone.side!r}. {suggest(zone.side, game.sides)}")
+            zone.feature(name)  # It raises for a bad outline.
+        else:
+            coming = dict(each.map_edit.zone for each in held if each.map_edit and each.map_edit.zone)
+            zones = {each.name: each for each in game.features("zones")} | coming
+            if name not in (names := [key for key, each in zones.items() if each]):
+                raise UserError(f"There is no zone {name!r}. {suggest(name, names)}")
+        text = f"The umpire {'draws' if zone else 'deletes'} the zone {name}"
+        return self._map_edit("zones", MapEdit(zone=(name, zone)), text, time_us)
 
-    def weather_edit(self, spell: Spell, time_us: int, held: Sequence[StampedCommit] = ()) -> StampedCommit:
+    def weather_edit(self, spell: Spell, time_us: int) -> StampedCommit:
         """It cannot change the past."""
-        game, time_s = self._state.game, to_s(time_us)
+        time_s = to_s(time_us)
         if spell.until_s is not None and spell.until_s <= time_s:
             raise UserError(f"It is already T+{format_duration(time_s)}. Give a later end.")
-        spells = self._shapes(weather.LAYER, held)
-        taken = {each.name for each in spells}  # An undo may have left a gap.
-        # Unlike the scenario's names, since --set may give it more spells.
-        name = next(each for number in count(1) if (each := f"spell {number}") not in taken)
-        added = spell.model_copy(update={"from_s": max(spell.from_s, time_s // 1)}).feature(1, game.area)
-        added = replace(added, name=name)
-        return self._layer_edit(weather.LAYER, [*spells, added], "The umpire changes the weather", time_us)
+        spell.feature(1, self._state.game.area)  # It raises for a bad outline.
+        edit = MapEdit(spell=spell.model_copy(update={"from_s": max(spell.from_s, time_s // 1)}))
+        return self._map_edit(weather.LAYER, edit, "The umpire changes the weather", time_us)
 
-    def _layer_edit(self, layer: str, features: list[Feature], text: str, time_us: int) -> StampedCommit:
+    def _map_edit(self, layer: str, edit: MapEdit, text: str, time_us: int) -> StampedCommit:
         contents = Commit(events=(LogEntry("umpire", text, None, None, None, None, {"layer": layer}),))
-        commit = read_commit(time_us, DIRECTOR, contents, {})
-        commit.layers = encode_layers({layer: features})
-        return commit
+        return StampedCommit(time_us, DIRECTOR, contents, outside=True, map_edit=edit)

@@ -148,3 +148,27 @@ def test_an_override_may_give_back_what_the_scenario_had_before_the_umpires_edit
 
     scenario, origin, _ = find_origin(store, 1, 13, [change], scenario)
     assert host(scenario, origin=origin, orders_given=3)[1][-1] == ("last", 40)
+
+
+@pytest.mark.parametrize("lockstep", [False, True])
+def test_the_umpires_shapes_and_an_injects_are_played_again(host, tmp_path, monkeypatch, lockstep):
+    corners, store = [[0, 0], [1, 0], [1, 1]], str(tmp_path / "game.gpkg")
+
+    def direct(_, link, orders_given):
+        link.send(("hello", {"role": "director"}))
+        requests = Requests(link, lambda _: None)
+        if not orders_given:
+            requests.ask("zone", name="mine", zone={"points": corners, "mines": 1})
+            requests.ask("weather", spell={"sea_state": 4})
+        requests.ask("resume")
+
+    monkeypatch.setattr(CrashingGame, "_direct", direct)
+    injects = [{"at": 0, "draw": {"name": "new", "points": corners}, "weather": {"sea_state": 5}}]
+    host(Scenario(GAME | {"lockstep": lockstep, "injects": injects}, "game.yaml"))
+    scenario, origin, _ = find_origin(store, 1, 13, [])
+    host(scenario, origin=origin, orders_given=2)
+    with open_store(store) as opened:
+        first, branch = (opened.run(each).layers_at(45) for each in (1, 2))
+    assert first == branch
+    assert {each.name: each.properties for each in first["zones"]} == {"new": {}, "mine": {"mines_per_km": 1}}
+    assert {each.properties["sea_state"] for each in first["weather"]} == {4, 5}
