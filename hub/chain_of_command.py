@@ -6,7 +6,7 @@ from functools import cached_property
 from ..common.settings import fold_key
 from ..model.acts import takers_among
 from ..model.entities import MUNITION_KINDS
-from ..model.forces import force_names
+from ..model.forces import all_under, force_names
 from ..model.frames import HEALTH
 from ..model.game import Game
 from ..model.interactions import Order
@@ -42,12 +42,10 @@ class ChainOfCommand:
         return any(each.id == id and each.type is None for each in self._game.forces or ())
 
     def units_under(self, id: str) -> list[str]:
-        units = [
-            each for each in self._entities.picture.descriptions.values() if each.kind not in MUNITION_KINDS
-        ]
-        parents = {str(each.attributes.get("parent")) for each in units}
-        under = {parent for parent in parents if id in self.chain_of(parent)}
-        return sorted(each.id for each in units if str(each.attributes.get("parent")) in under)
+        units = self._entities.picture.descriptions.values()
+        parents = {each.id: each.parent for each in self._game.forces or ()}
+        under = all_under(id, parents | {each.id: each.attributes.get("parent") for each in units}) - {id}
+        return sorted(each.id for each in units if each.id in under and each.kind not in MUNITION_KINDS)
 
     def takers(self, order: Order, repertoires: Mapping[str, Repertoire]) -> list[str]:
         """Return the units that an order to a headquarters goes to. If none takes it, the first says why."""

@@ -74,7 +74,8 @@ class GameState:
         self.tuples = TupleService(outbox, self.log)
         self.run: int | None = 0  # its number in the store; None while the record is played again
         self.orders = OrderBook(self.entities, roster.members, self.note)
-        self.injects = InjectBook(game, self.entities, self.note)
+        self.chain = ChainOfCommand(game, self.entities)
+        self.injects = InjectBook(game, self.entities, self.chain, self.note)
         self.undoing = Undoing(game, self.entities, self.orders, self.injects, roster.members, self.note)
         self.act_answers: dict[str, ActAnswer] = {}  # the latest
         self.sides_are_edited = False
@@ -290,7 +291,7 @@ class GameState:
                 self._post(mail, time_us, HUB, (source,), kind, body.model_copy(update=back))
 
     def _takers(self, order: Order) -> list[str]:
-        chain = ChainOfCommand(self.game, self.entities)
+        chain = self.chain
         return chain.takers(order, self.orders.repertoires) if chain.is_headquarters(order.entity) else []
 
     def _post(

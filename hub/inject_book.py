@@ -48,14 +48,15 @@ class Planned:
 
 
 class InjectBook:
-    def __init__(self, game: Game, entities: EntityTable, note: Callable[[Event], None]) -> None:
+    def __init__(
+        self, game: Game, entities: EntityTable, chain: ChainOfCommand, note: Callable[[Event], None]
+    ) -> None:
         self.planned: dict[str, Planned] = {}
         self.next: Planned | None = None  # the first that is due
         self.zones: set[str] = set()  # those whose entry one waits for
         # By act or order: its inject, and any new unit.
         self.unanswered: dict[str, tuple[str, str | None]] = {}
-        self._game, self._entities, self._note = game, entities, note
-        self._chain = ChainOfCommand(game, entities)
+        self._game, self._entities, self._chain, self._note = game, entities, chain, note
         self._scripted: dict[str, str] = {}  # by a digest of each of the scenario's, its id
         self._listening: dict[str, list[Planned]] = {}  # by kind of event
 

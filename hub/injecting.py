@@ -13,7 +13,6 @@ from ..model.messages.to_hub import Commit, LogEntry, encode_message
 from ..model.view.correspondence import MESSAGE, Message
 from ..model.view.viewer import UMPIRE
 from ..model.written_forces import units_of
-from .chain_of_command import ChainOfCommand
 from .commits import StampedCommit, read_commit
 from .game_state import GameState
 from .inject_book import Planned
@@ -28,8 +27,7 @@ Deed = Interaction | Commit | StampedCommit
 class Injecting:
     def __init__(self, options: HubOptions, state: GameState, roster: Roster) -> None:
         self._state, self._book, self._entities = state, state.injects, state.entities
-        self._umpiring, self._roster = Umpiring(options, state, roster), roster
-        self._chain = ChainOfCommand(state.game, state.entities)
+        self._umpiring, self._roster, self._chain = Umpiring(options, state, roster), roster, state.chain
         self._has_turns = options.turns is not None
 
     @property
