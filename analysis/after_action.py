@@ -179,7 +179,7 @@ class _Report:
             self._running_totals("Units lost by each side, over time.", "units lost", Facts.loss_times_s)
         else:
             page.text("No unit was lost.")
-        lost = [Counter((loss.side, facts.type_lost(loss)) for loss in facts.losses) for facts in self._runs]
+        lost = [Counter((loss.side, loss.type) for loss in facts.losses) for facts in self._runs]
         header = ["Side", "Type"]
         for facts in self._runs:
             header += [
@@ -205,7 +205,7 @@ class _Report:
                     facts.when(loss.time_s, loss.entity),
                     name(loss.entity),
                     loss.side,
-                    facts.type_lost(loss),
+                    loss.type,
                     facts.inquest.cause_of(loss) or None,
                 )
                 for loss in facts.losses

@@ -7,14 +7,12 @@ from itertools import chain
 
 from ..common.times import format_duration, to_s
 from ..console.inquest import Inquest
-from ..console.losses import Loss
 from ..console.recorded import RecordedSource
 from ..model.acts import UMPIRED
 from ..model.entities import MUNITION_KINDS
 from ..model.events import Event
 from ..model.fields import PlainMap
 from ..model.frames import Description, type_or_kind
-from ..spatial_store.history import Lifetime
 from ..spatial_store.reading import Run
 from .pages import Link
 
@@ -40,9 +38,6 @@ class Facts:
         self.inquest = Inquest(run, self.source)
         self.lives, self.losses = self.inquest.lives, self.inquest.losses
         self.fielded = Counter((unit.side, type_or_kind(unit)) for unit in self._units())
-        self._lives_of: defaultdict[str, list[Lifetime]] = defaultdict(list)
-        for life in self.lives:
-            self._lives_of[life.description.id].append(life)
         self.weapons: defaultdict[tuple[str, str], WeaponUse] = defaultdict(WeaponUse)  # by side and weapon
         self.fire_times_s: defaultdict[str, list[float]] = defaultdict(list)  # by side
         self._landings_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
@@ -66,13 +61,6 @@ class Facts:
             is_undone = life.removed_s == life.created_s or last_lives[unit.id] is not life
             if unit.kind not in MUNITION_KINDS and not (is_undone and (unit.id, life.removed_s) in umpired):
                 yield unit
-
-    def type_lost(self, loss: Loss) -> str:
-        """An id may be used again, for a unit of another type."""
-        lives = self._lives_of[loss.entity]
-        return type_or_kind(
-            next((each for each in reversed(lives) if each.created_s <= loss.time_s), lives[0]).description
-        )
 
     def when(self, time_s: float, entity: str | None = None, side: str | None = None) -> Link | str:
         """Return a time, which leads to that moment if the run has a replay."""

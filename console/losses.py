@@ -10,6 +10,7 @@ from ..common.times import to_s, to_us
 from ..model.acts import UMPIRED
 from ..model.entities import MUNITION_KINDS
 from ..model.events import Event
+from ..model.frames import type_or_kind
 from ..model.geodesy import distance_m
 from ..spatial_store.database import position
 from ..spatial_store.history import Lifetime
@@ -29,6 +30,7 @@ class Loss(NamedTuple):
     lat: float | None
     weapon: str = ""
     shooter: str = ""
+    type: str = ""  # or else its kind
 
 
 class Blow(NamedTuple):
@@ -109,9 +111,12 @@ def losses_among(
     can be lost again.
     """
     owners = {each.number: each.description.owner for each in lives}
+    types = {each.number: type_or_kind(each.description) for each in lives}
     umpired = {(each.source, each.time_us) for each in events if each.kind == UMPIRED}
     losses = {
-        life: each for life, each in wrecks.items() if (owners.get(life), to_us(each.time_s)) not in umpired
+        life: each._replace(type=types.get(life, each.kind))
+        for life, each in wrecks.items()
+        if (owners.get(life), to_us(each.time_s)) not in umpired
     }
     lives_of: defaultdict[str | None, list[Lifetime]] = defaultdict(list)
     for life in lives:
@@ -130,7 +135,7 @@ def losses_among(
         loss = losses.get(life.number, Loss(seconds, unit.side, unit.kind, unit.id, event.lon, event.lat))
         if weapon := event.data.get("weapon"):
             loss = loss._replace(weapon=str(weapon), shooter=str(event.data.get("shooter") or ""))
-        losses[life.number] = loss._replace(time_s=min(seconds, loss.time_s))
+        losses[life.number] = loss._replace(time_s=min(seconds, loss.time_s), type=types[life.number])
     units = (loss for loss in (*earlier, *losses.values()) if loss.kind not in MUNITION_KINDS)
     return sorted(units, key=attrgetter("time_s"))
 

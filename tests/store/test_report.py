@@ -20,6 +20,11 @@ def table_rows(html):
     ]
 
 
+def report_of(path):
+    with open_store(path) as store:
+        return build_report(store.run()).html()
+
+
 def test_each_loss_counts_once_however_it_was_reported(location):
     others = [
         *(
@@ -80,7 +85,7 @@ def test_the_umpires_acts_are_no_losses_and_field_no_unit_twice(location):
     assert 300 < facts.losses[0].time_s < 3600 < facts.losses[1].time_s
     assert outcome.scores["blue_units_lost"] == 2
     assert facts.fielded == {("blue", "infantry-battalion"): 3, ("red", "infantry-battalion"): 1}
-    assert {facts.type_lost(each) for each in facts.losses} == {"infantry-battalion"}
+    assert {each.type for each in facts.losses} == {"infantry-battalion"}
 
 
 def test_a_branch_is_reported_beside_its_parent(tmp_path):
@@ -157,8 +162,7 @@ def test_a_loss_has_the_cause_that_its_owner_gives_or_else_the_last_blow_that_re
 
 def test_the_hint_about_replay_is_plain_text(tmp_path):
     record(tmp_path / "game.gpkg", *skirmish())
-    with open_store(tmp_path / "game.gpkg") as store:
-        [hint] = re.findall(r".*to its moment.*", build_report(store.run()).html())
+    [hint] = re.findall(r".*to its moment.*", report_of(tmp_path / "game.gpkg"))
     assert "from a replay" in hint and "`" not in hint
 
 
@@ -176,9 +180,7 @@ def test_units_that_end_in_one_place_have_labels_that_can_be_read(tmp_path):
 def test_the_injects_are_listed_as_they_fired(tmp_path):
     injects = "injects=[{at: 10s, weather: {sea_state: 7, visibility: 700 m}}, {at: 2h, text: Never}]"
     play(load_scenario("empty", ["until=1m", injects]), tmp_path / "game.gpkg")
-    with open_store(tmp_path / "game.gpkg") as store:
-        build_report(store.run()).write(tmp_path / "report.html")
-    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    report = report_of(tmp_path / "game.gpkg")
     assert "change the weather to sea state 7, visibility 0.7 km" in report and "Never" not in report
 
 
@@ -194,9 +196,7 @@ def test_a_simulators_orders_are_not_a_seats_decisions(tmp_path):
         given("fleet", "1"),
         given("admiral", "2"),
     )
-    with open_store(tmp_path / "game.gpkg") as store:
-        build_report(store.run()).write(tmp_path / "report.html")
-    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    report = report_of(tmp_path / "game.gpkg")
     assert "admiral (1)" in report and "fleet (1)" not in report
 
 
