@@ -20,7 +20,7 @@ from ..model.events import Event
 from ..model.fields import PlainMap
 from ..model.game import Game, Layers, decode_game, decode_layers
 from ..model.interactions import Interaction
-from ..model.messages.from_hub import CheckpointTaken, End, Rewound, Seen, Sight
+from ..model.messages.from_hub import CheckpointTaken, End, Kept, Rewound, Seen, Sight
 from ..model.messages.status import Status
 from ..model.messages.to_hub import encode_message
 from ..model.picture import Entities, Picture, Places, int32s
@@ -104,6 +104,10 @@ class Director(Umpire):
     def scenario(self) -> PlainMap:
         """Return the scenario as it was written, less its forces."""
         return self._ask("scenario")
+
+    def kept(self) -> Kept:
+        """Return what the hub keeps of units that their entities do not show."""
+        return self._ask("kept")
 
     def status(self) -> Status:
         status = self._ask("status")

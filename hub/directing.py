@@ -11,7 +11,7 @@ from ..model.injects import EDITED
 from ..model.interactions import Contact, Order
 from ..model.messages import commands
 from ..model.messages.commands import Command
-from ..model.messages.from_hub import CheckpointTaken, Sent
+from ..model.messages.from_hub import CheckpointTaken, Kept, Sent
 from ..model.messages.to_hub import Commit, LogEntry, Outgoing, encode_message
 from ..model.view import tracks
 from . import routing
@@ -268,6 +268,10 @@ class Directing:
                 result = repertoire and repertoire.model_dump() | {
                     "whole": None if taker == action.entity else taker
                 }
+            case commands.GetKept():
+                members = self._roster.members.values()
+                notes = {each.name: dict(each.notes.packed) for each in members if each.notes}
+                result = Kept(notes=notes, commanded=state.orders.commanded)
             case commands.GetChanges():
                 result = state.undoing.listed()
             case commands.GetAct(id=id):

@@ -92,6 +92,10 @@ class OrderBook:
             event = event._replace(text=event.text.replace(f"order {id}", f"order {id} “{entry['text']}”", 1))
         self._publish(event)
 
+    @property
+    def commanded(self) -> list[tuple[str, str | None]]:
+        return list(self._commanded)
+
     def new_id(self, series: str) -> str:
         self._serials[series] += 1
         return f"{series}-{self._serials[series]}"
@@ -408,7 +412,7 @@ class OrderBook:
             "closed": list(self._closed),
             "forgotten": self._forgotten,
             "serials": dict(self._serials),
-            "commanded": list(self._commanded),
+            "commanded": self.commanded,
             "declared": [(ids, each.model_dump(exclude_defaults=True)) for ids, each in declared.values()],
         }
 

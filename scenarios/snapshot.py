@@ -44,10 +44,6 @@ _GOES_ON = (
 )
 
 
-def _usual_speed(force: Force) -> float | None:
-    return (force.task and force.task.speed_m_per_s) or force.speed_m_per_s
-
-
 class _Snapshot:
     def __init__(self, director: "Director") -> None:
         self._director, self._game, self._status = director, director.game(), director.status()
@@ -56,11 +52,6 @@ class _Snapshot:
         self._listed = {each.id: each for each in self._game.forces or ()}
         self._listed |= {each.id: each for each in self._injected() if each.id not in self._listed}
         self._open_orders, self._repertoire = director.orders(open=True), cache(director.repertoire)
-        self._ordered_m_per_s = {
-            each["entity"]: speed // 0.001 / 1000
-            for each in self._open_orders
-            if each["state"] == "accepted" and (speed := each["speed_m_per_s"]) is not None
-        }
         self._own_types: dict[str, UnitType] = {}  # those that simulators made from their settings
         self._self_deployed: set[str] = set()
         self.remarks: list[str] = []
@@ -68,7 +59,11 @@ class _Snapshot:
             each for each in director.entities() if each.kind not in MUNITION_KINDS and each.health > 0
         ]
         self._units = {each.id: each for each in entities if self._type_of(each)}
-        self._tasks = Tasks(director, self._listed, self._units, self._repertoire, self.remarks)
+        self._tasks = Tasks(director, self._now_s, self._listed, self._units, self._repertoire, self.remarks)
+        self._owed = {id: self._tasks.owed_by(each) for id, each in self._units.items()}
+        self._listed |= {
+            each.id: each for each in self._tasks.yet_to_start() if each.type in self._game.types
+        }
         if others := sorted(
             {each.owner for each in entities if each.id not in self._units} - self._self_deployed
         ):
@@ -97,7 +92,9 @@ class _Snapshot:
         return write_duration(max(0.0, time_s - self._now_s))
 
     def _unit(self, entity: Entity) -> PlainMap:
-        attributes, listed = entity.attributes, self._listed.get(entity.id)
+        attributes, record = entity.attributes, self._tasks.records[entity.id]
+        unit_type, symbol = self._type_of(entity), attributes.get("sidc")
+        rules = record.get("weapons", attributes.get("weapons"))
         carrier = attributes.get("aboard") if attributes.get("aboard") in self._units else None
         levels = levels_in(attributes.get("stores")) | levels_in(attributes.get("ammunition"))
         shares = {name: round(min(1.0, left / full), 3) for name, (left, full) in levels.items() if full}
@@ -108,29 +105,28 @@ class _Snapshot:
             "type": attributes["type"],
             "side": entity.side,
             "parent": attributes.get("parent"),
-            "symbol": listed and listed.symbol,
+            "symbol": None if unit_type and symbol == unit_type.symbol else symbol,
             "federate": entity.owner if entity.owner in self._federate_names else None,
             "aboard": carrier,
             "at": None if carrier else rounded((entity.lon, entity.lat)),
             "heading": round(entity.heading_deg) % 360 or None,
-            "altitude": round(entity.alt_m) if is_flying else None,
-            "speed": self._ordered_m_per_s.get(entity.id) or (listed and _usual_speed(listed)),
+            "altitude": round(entity.alt_m) if is_flying else record.get("kit", {}).get("alt_m"),
+            "speed": record.get("cruise_m_per_s"),
             "health": max(0.001, round(entity.health, 3)) if entity.health < 1 else None,
             "stores": {name: each for name, each in shares.items() if each < 1 and name != AMMUNITION}
             or None,
-            "weapons": None if attributes.get("weapons") == "identified" else attributes.get("weapons"),
-            **self._tasks.task_of(entity),
-            "figures": listed
-            and self._figures(listed, keeps_timetable=attributes.get("task") == "timetable"),
+            "weapons": None if rules == "identified" else rules,
+            **self._owed[entity.id][0],
+            "figures": self._figures(record.get("figures", {}), attributes.get("task") == "timetable"),
         }
 
     @property
     def _federate_names(self) -> set[str]:
         return {str(value_at(each, "name")) for each in self._written.get("federates") or ()}
 
-    def _figures(self, force: Force, keeps_timetable: bool) -> PlainMap | None:
-        figures = as_yaml_gives({key: each for key, each in force.figures.items() if key != "timetable"})
-        stops = [(parse_duration(value_at(each, "at")), each) for each in force.figures.get("timetable", ())]
+    def _figures(self, own: PlainMap, keeps_timetable: bool) -> PlainMap | None:
+        figures = as_yaml_gives({key: each for key, each in own.items() if key != "timetable"})
+        stops = [(parse_duration(value_at(each, "at")), each) for each in own.get("timetable", ())]
         if keeps_timetable and (
             later := [each | {"at": self._later(at_s)} for at_s, each in stops if at_s > self._now_s]
         ):
@@ -146,7 +142,8 @@ class _Snapshot:
             if force.starts_s > self._now_s:
                 forces[id] = written | {
                     "starts": self._later(force.starts_s),
-                    "figures": self._figures(force, True),
+                    "figures": self._figures(force.figures, True),
+                    "federate": force.federate if force.federate in self._federate_names else None,
                 }
                 forces[id] |= {"at": None} if force.aboard else {}
             elif force.type is None:
@@ -225,21 +222,24 @@ class _Snapshot:
         for id, unit in self._units.items():
             if unit.attributes.get("radar") == "off" and (its := self._type_of(unit)) and its.has_radar:
                 yield {"at": self._later(0), "entity": id, "action": "radar_off"}
-            if self._ordered_m_per_s.get(id) == 0:
-                yield {"at": self._later(0), "entity": id, "action": "speed", "speed": 0}
+            yield from ({"at": self._later(0), "entity": id, **each} for each in self._owed[id][1])
         for each in self._written.get("orders") or ():
             keys = {fold_key(key): value for key, value in each.items()}
             at_s = parse_duration(keys["at"])
+            if keys.get("details"):
+                keys["details"] = self._tasks.details_from_now(keys["details"])
             if at_s > self._status["horizon"] and self._can_be_given(keys, ids):
                 yield from (
                     keys | {"at": self._later(at_s), "entity": id} for id in self._tasks.still_scripted(keys)
                 )
         for entry in self._open_orders:
-            if is_waiting(entry) and self._can_be_given(entry, ids):
-                keys = {key: entry[key] for key in ("entity", "action", "points", "target", "details")}
+            is_unanswered = entry["state"] == "pending" and not entry["reason"]
+            if (is_waiting(entry) or is_unanswered) and self._can_be_given(entry, ids):
+                keys = {key: entry[key] for key in ("entity", "action", "points", "target")}
                 keys |= {
+                    "details": self._tasks.details_from_now(entry["details"]),
                     "speed": entry["speed_m_per_s"],
-                    "after": not entry["reason"].startswith("it waits for T+"),
+                    "after": not (is_unanswered or entry["reason"].startswith("it waits for T+")),
                 }
                 yield {"at": self._later(entry["at"] or 0), **given(keys)}
 

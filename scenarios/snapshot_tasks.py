@@ -1,21 +1,33 @@
 """What the units of a running game are doing, and which of the script's orders still hold for them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from ..bus import wire
+from ..common.errors import UserError
 from ..common.settings import fold_key
+from ..common.times import parse_duration, write_duration
+from ..federate.kit.commitments import commitments_of
+from ..federate.kit.stored_units import KIT_KEY
+from ..federate.kit.table import note_key
 from ..model.acts import takers_among
 from ..model.entities import Entity
 from ..model.fields import PlainMap
-from ..model.forces import Force, all_under
+from ..model.forces import Force, Task, all_under
+from ..model.interactions import Order
 from ..model.order_log import OrderEntry
-from ..model.orders import GOING_FOR_FUEL, Repertoire
-from ..model.view.viewer import side_seat
+from ..model.orders import SPEED, STOP, Repertoire
 from .drafts.changes import rounded
 
 if TYPE_CHECKING:
     from ..federate.director_link import Director
+
+_TIMES = (
+    "time_on_target",
+    "fire_at",
+)  # the details that count from the game's start, or with + from the order
 
 
 def given(keys: Mapping[str, Any]) -> PlainMap:
@@ -23,59 +35,132 @@ def given(keys: Mapping[str, Any]) -> PlainMap:
     return {key: each for key, each in keys.items() if each or type(each) in (int, float)}
 
 
+def _order_in(entry: OrderEntry) -> Order:
+    return Order.model_validate({key: entry[key] for key in ("entity", *Task.model_fields)})
+
+
 class Tasks:
+    """A unit's duty becomes its force's task. What has taken it from that is ordered again at the start."""
+
     def __init__(
         self,
         director: "Director",
+        now_s: float,
         listed: Mapping[str, Force],
         units: Mapping[str, Entity],
         repertoire: Callable[[str], Repertoire | None],
         remarks: list[str],
     ) -> None:
-        self._director, self._game, self._listed, self._units = director, director.game(), listed, units
+        self._director, self._now_s, self._listed, self._units = director, now_s, listed, units
         self._repertoire, self._remarks = repertoire, remarks
-        self._taken: defaultdict[str, list[OrderEntry]] = defaultdict(list)  # by unit, the latest first
-        for each in reversed(director.orders()):
-            never_began = each["reason"].endswith(("it was cancelled", "was not done"))
-            if each["state"] not in ("pending", "refused") and not never_began:
-                self._taken[each["entity"]].append(each)
+        kept = director.kept()
+        self._notes = {name: notes for name, notes in kept["notes"].items() if KIT_KEY in notes}
+        self._commanded = {(id, aspect) for id, aspect in kept["commanded"]}
+        self._orders: defaultdict[str, list[OrderEntry]] = defaultdict(list)  # by unit, oldest first
+        for each in director.orders():
+            self._orders[each["entity"]].append(each)
+        self.records = {id: self._record_of(each) for id, each in units.items()}
+
+    def yet_to_start(self) -> Iterator[Force]:
+        for notes in self._notes.values():
+            yield from map(Force.model_validate, wire.unpack(notes[KIT_KEY])["waiting"])
 
     def _aspect_of(self, entity: str, action: str) -> str | None:
         repertoire = self._repertoire(entity) if entity in self._units else None
         kind = repertoire and repertoire.kind_of(fold_key(action))
         return kind and kind.aspect
 
-    def task_of(self, entity: Entity) -> PlainMap:
-        """Return the keys for what a unit is to do: the rest of its route, or else its order or its duty."""
-        attributes, listed = entity.attributes, self._listed.get(entity.id)
-        doing, route = attributes.get("task"), [rounded(each) for each in attributes.get("route", ())]
-        is_kept_from_it = (
-            attributes.get("aboard") in self._units or attributes.get("broken_off") == GOING_FOR_FUEL
-        )
-        ordered = [
-            each for each in self._taken[entity.id] if self._aspect_of(entity.id, each["action"]) == "task"
+    def _taken(self, id: str, aspect: str | None, *states: str) -> list[OrderEntry]:
+        found = (each for each in self._orders[id] if each["state"] in states)
+        return [each for each in found if self._aspect_of(id, each["action"]) == aspect]
+
+    def _record_of(self, entity: Entity) -> PlainMap:
+        """Return the kit's record of a unit. Without the kit, its orders and its force tell what they can."""
+        if notes := self._notes.get(entity.owner):
+            return wire.unpack(notes[key]) if (key := note_key(entity.id)) in notes else {}
+        force = self._listed.get(entity.id) or Force(id=entity.id)
+        ordered = [_order_in(each) for each in self._taken(entity.id, "task", "accepted")]
+        duty = force.task and force.task.order_for(entity.id)
+        in_hand = ordered or [
+            each for each in [duty] if each and each.action == entity.attributes.get("task")
         ]
-        task: Mapping[str, Any] | None = next((each for each in ordered if each["state"] == "accepted"), None)
-        if not task and listed and listed.task and (listed.task.action == doing or not ordered):
-            is_in_hand = listed.task.action == doing or (listed.task.action == "land" and doing == "go_to")
-            goes_back = attributes.get("broken_off") == GOING_FOR_FUEL and (
-                entity.domain != "air" or listed.task.action == "patrol"
-            )
-            task = listed.task.model_dump() if is_in_hand or goes_back else None
-        is_plain = not task or (task["action"] == doing and not task["details"])
-        if is_plain and not is_kept_from_it and doing in ("go_to", "patrol"):
-            return {doing: route} if len(route) > (doing == "patrol") else {}
-        if not task or task["target"] not in (None, *self._units):
-            return {}
-        # Which points of a route it has passed is not known.
-        points = (
-            task["points"][-1:]
-            if task["action"] == "go_to" and not attributes.get("aboard")
-            else task["points"]
-        )
+        speeds = [each["speed_m_per_s"] for each in self._orders[entity.id] if each["state"] == "accepted"]
         return {
-            "task": given({key: task[key] for key in ("action", "target", "details")} | {"points": points})
+            "order": in_hand[-1].model_dump() if in_hand else None,
+            "duty": duty and duty.model_dump(),
+            "on_duty": not ordered,
+            "cruise_m_per_s": (duty and duty.speed_m_per_s) or force.speed_m_per_s,
+            "ordered_m_per_s": next((each for each in reversed(speeds) if each is not None), None),
+            "figures": force.figures,
         }
+
+    def details_from_now(self, details: Mapping[str, Any], taken_s: float | None = None) -> PlainMap:
+        """Count times from the new game's start, and drop those that have passed. Tracks are not kept."""
+        kept = {key: each for key, each in details.items() if fold_key(key) != "track"}
+        for key in [key for key in kept if fold_key(key) in _TIMES]:
+            text = str(kept[key]).strip()
+            if (origin_s := taken_s if text.startswith("+") else 0.0) is None:
+                continue
+            with suppress(UserError):  # It is for its simulator to refuse.
+                left_s = origin_s + parse_duration(text.removeprefix("+")) - self._now_s
+                kept[key] = write_duration(left_s) if left_s > 0 else None
+        return {key: each for key, each in kept.items() if each is not None}
+
+    def _written(self, order: Order | None, taken_s: float | None = None) -> PlainMap | None:
+        if order is None:
+            return None
+        if order.target and order.target not in self._units:
+            self._remarks.append(
+                f"An order to {order.entity} is left out: there is no unit {order.target!r}."
+            )
+            return None
+        keys = {
+            "action": order.action,
+            "target": order.target,
+            "details": self.details_from_now(order.details, taken_s),
+            "points": [rounded(each) for each in order.points],
+        }
+        return given(keys)
+
+    def _was_stopped(self, id: str) -> bool:
+        return [each["action"] for each in self._taken(id, "task", "done")][-1:] == [STOP.action]
+
+    def _tasks_of(self, entity: Entity) -> tuple[PlainMap | None, list[PlainMap]]:
+        """Return its duty, and the orders that bring it from that to the task in hand."""
+        repertoire = self._repertoire(entity.id) or Repertoire()
+        its = commitments_of(entity, repertoire, self.records[entity.id])
+        ordered = self._written(its.ordered)
+        if ordered and its.refuses_tasks:
+            if its.duty or its.interrupted:
+                self._remarks.append(f"{entity.id} can take no order now, so its task becomes its duty.")
+            return ordered, []
+        duty = self._written(its.duty)
+        if homing := self._written(its.homing):  # So short of fuel, it would refuse any other task.
+            return duty, [homing, *([ordered | {"after": True}] if ordered else [])]
+        interrupted = self._written(its.interrupted)
+        is_held = not its.is_on_duty and (duty or interrupted or self._was_stopped(entity.id))
+        if is_held and not ordered and repertoire.kind_of(STOP.action):
+            ordered = {"action": STOP.action}
+        return duty, [each for each in (interrupted, ordered) if each]
+
+    def owed_by(self, entity: Entity) -> tuple[PlainMap, list[PlainMap]]:
+        """Return its force's keys for its duty, and the orders that it is to be given at the start."""
+        id, doing = entity.id, str(entity.attributes.get("task"))
+        duty, orders = self._tasks_of(entity)
+        missions = self._taken(id, None, "accepted")  # These go on beside its task, as a fire mission does.
+        orders += filter(None, (self._written(_order_in(each), each["changed"]) for each in missions))
+        kind = (self._repertoire(id) or Repertoire()).kind_of(doing)
+        if kind and not (kind.aspect or duty or missions):  # Its simulator alone knows of this mission.
+            task = self._listed[id].task if id in self._listed else None
+            if task and task.action == doing:
+                duty = self._written(task.order_for(id))
+            else:
+                self._remarks.append(f"The task of {id}, {doing}, is left out: it was not given as an order.")
+        if (speed_m_per_s := self.records[id].get("ordered_m_per_s")) is not None:
+            orders.append({"action": SPEED.action, "speed": speed_m_per_s * 1000 // 1 / 1000})
+        if duty and duty["action"] in ("go_to", "patrol") and duty.keys() == {"action", "points"}:
+            return {duty["action"]: duty["points"]}, orders
+        return {"task": duty}, orders
 
     def _units_under(self, id: str) -> list[str]:
         parents = {each.id: each.parent for each in self._listed.values()}
@@ -85,11 +170,9 @@ class Tasks:
     def still_scripted(self, order: Mapping[str, Any]) -> list[str]:
         """Return whom an order is still for. Once a player has decided something about a unit, the script does not."""
         id, action = str(order["entity"]), str(order["action"])
-        players = {*self._game.seats, *map(side_seat, self._game.sides)}
 
         def has_lapsed(id: str) -> bool:
-            decided = (each["action"] for each in self._taken[id] if each["author"] in players)
-            return self._aspect_of(id, action) in {self._aspect_of(id, each) for each in decided}
+            return (id, self._aspect_of(id, action)) in self._commanded
 
         ids = [id] if id in self._units else self._units_under(id)
         if not (lapsed := [*filter(has_lapsed, ids)]):

@@ -23,13 +23,12 @@ from ..step import Message, Step
 from .logistics import ASK_EVERY_S, REQUEST
 from .missile_defence import DEFENDED, INTERCEPT, NOT_INTERCEPTED
 from .sorties import RUNWAY_CLOSED
-from .stored_units import FORMAT_VERSION, attributes_of, fill_in, force_of, record_of
+from .stored_units import FORMAT_VERSION, KIT_KEY, attributes_of, fill_in, force_of, record_of
 from .table import note_key
 from .tasking import ORDERED, apply_order, assign
 from .umpiring import Umpiring
 from .unit import Refusal, Unit
 
-_KIT = "unit kit"  # the key of its own note, and of its version in a checkpoint
 _SHOTS = "unit kit shots"
 _UPKEEP_EVERY_S = 60.0
 _ARRIVING_M = 5000.0  # So near its goal, a model may take a unit to have arrived.
@@ -70,8 +69,8 @@ class UnitSimulator(Umpiring):
         self._ledger.step, self._time_s, self._sides = step, step.time, self.game.sides
         self._relations = _relations(self._sides)
         self.begin(step)
-        if _KIT in step.kept:
-            self._waiting = [Force.model_validate(each) for each in step.kept[_KIT]["waiting"]]
+        if KIT_KEY in step.kept:
+            self._waiting = [Force.model_validate(each) for each in step.kept[KIT_KEY]["waiting"]]
             self._ledger.shots = list(step.kept.get(_SHOTS, ()))
             for entity in step.own:
                 if "type" in entity.attributes:
@@ -197,7 +196,7 @@ class UnitSimulator(Umpiring):
         self.units._publish(self._ahead_s(step))
         if self._noted_waiting is not self._waiting:
             self._noted_waiting = self._waiting
-            step.keep(**{_KIT: {"version": FORMAT_VERSION, "waiting": list(map(_written, self._waiting))}})
+            step.keep(**{KIT_KEY: {"version": FORMAT_VERSION, "waiting": list(map(_written, self._waiting))}})
             if later := {each.starts_s for each in self._waiting}.difference(self.entries_s):
                 self.entries_s = later.union(self.entries_s)
         if self._noted_shots is not self._ledger.shots and (self._noted_shots or self._ledger.shots):
@@ -347,7 +346,7 @@ class UnitSimulator(Umpiring):
         rows = [unit.row for unit in units]
         types = {each.name: each for each in (unit.type for unit in units)}
         return {
-            _KIT: FORMAT_VERSION,
+            KIT_KEY: FORMAT_VERSION,
             "time_s": self._time_s,
             "types": {name: each.as_written() for name, each in types.items()},
             "units": [(unit.id, unit.side, attributes_of(unit), record_of(unit)) for unit in units],
@@ -367,11 +366,11 @@ class UnitSimulator(Umpiring):
     def restore(self, state: Any) -> None:
         self._open()
         self._time_s, self._sides = math.nan, self.game.sides
-        if not (isinstance(state, dict) and _KIT in state):
+        if not (isinstance(state, dict) and KIT_KEY in state):
             self.restore_without_kit(state)
             self._wrecks_s = {unit.id: 0.0 for unit in self.units.values() if unit.health <= 0}
             return
-        if state[_KIT] > FORMAT_VERSION:
+        if state[KIT_KEY] > FORMAT_VERSION:
             raise UserError(
                 f"{self.name} was saved by a later release of Warclock. Resume it with that release."
             )

@@ -13,6 +13,7 @@ from .unit import HOLD, Unit
 from .watching import lists_in, with_lists
 
 FORMAT_VERSION = 1
+KIT_KEY = "unit kit"  # of the kit's own note, and of its version in a checkpoint
 _ATTRIBUTES = (
     *("name", "type", "parent", "sidc", "task", "route", "broken_off", "weapons", "ammunition", "stores"),
     *("aboard", "home", "size", "carries", "supplies", "defends"),

@@ -131,6 +131,10 @@ class GetRepertoire(Command):
     entity: Name
 
 
+class GetKept(Command):
+    kind = "kept"
+
+
 class GetAct(Command):
     kind = "act"
     id: Name

@@ -191,6 +191,11 @@ class Orders(TypedDict):
     earlier: int  # how many are now only in the store
 
 
+class Kept(TypedDict):
+    notes: dict[str, dict[str, bytes]]  # by federate and key, packed
+    commanded: Sequence[tuple[str, str | None]]  # the units and aspects that players have taken
+
+
 class Rewound(TypedDict):
     sim_time: float
     run: int

@@ -1,5 +1,6 @@
 """A running game, saved as a scenario."""
 
+import pytest
 from pytest import approx
 
 from support.console import STAFF, playing
@@ -38,14 +39,15 @@ def test_a_saved_game_starts_where_the_old_one_stood(tmp_path):
     spec = load_scenario(path).spec
     assert (spec.start.isoformat(), spec.weather[0].until_s) == ("2030-05-01T06:05:00+00:00", 3300)
     assert spec.zones["box"].side == "red" and {*spec.zones["box"].points} >= {(-179, 1), (-179, 2), (179, 1)}
-    assert [each.speed_m_per_s for each in spec.forces if each.id == "kestrel"] == [approx(4, abs=0.01)]
-    assert [(each.at_s, each.action) for each in spec.orders] == [(600, "stop")]
+    orders = [(each.at_s, each.action, each.speed_m_per_s) for each in spec.orders]
+    assert orders == [(0, "go_to", None), (0, "speed", 4), (600, "stop", None)]
     assert [(each["at"], each["text"]) for each in spec.injects] == [("16m", "To come")]
     with playing(path, until_s=0) as new:
         after = units(new)
         assert ['"plan"' in new[each].get("game").text for each in ("director", "blue")] == [True, False]
         assert "red" not in new.get("director", "sides")["sides"]["blue"]["enemies"]
-    assert after.keys() == before.keys() and after["kestrel"]["task"] == "go_to"
+        new.run_until(20)
+        assert after.keys() == before.keys() and units(new)["kestrel"]["task"] == "go_to"
     for id, unit in before.items():
         assert [after[id][key] for key in ("lon", "lat", "health")] == approx(
             [unit[key] for key in ("lon", "lat", "health")], abs=1e-4
@@ -73,7 +75,8 @@ def test_a_saved_game_keeps_a_task_that_is_no_route_and_no_order_against_a_unit_
         saved = old.get("director", "scenario")
     assert saved["remarks"] == ["An order to guard is left out: there is no unit 'prey-2'."]
     path.write_text(saved["text"], encoding="utf-8")
-    tasks = {each.id: each.task for each in load_scenario(path).game.forces}
+    spec = load_scenario(path).spec
+    tasks = {each.id: each.task for each in spec.forces} | {each.entity: each for each in spec.orders}
     assert (tasks["guard"].details, tasks["hunter"].target) == ({"convoy": "trader"}, "prey-1")
 
 
@@ -137,10 +140,12 @@ def test_a_saved_game_keeps_a_landing_a_patrol_and_what_a_player_has_decided(tmp
     path.write_text(saved["text"], encoding="utf-8")
     scenario = load_scenario(path)
     forces = {each.id: each for each in scenario.game.forces}
-    assert [forces[id].task.action for id in ("ark", "thirsty")] == ["land", "patrol"]
-    assert [forces[f"jet-{number}"].task.details for number in (1, 2, 3)] == [{"keep": 2}] * 3
-    assert forces["late"].speed_m_per_s == 4
-    assert [each.action for each in scenario.spec.orders] == ["speed"]
+    assert forces["thirsty"].task.action == "patrol" and forces["late"].speed_m_per_s == 4
+    assert sorted((each.entity, each.action, each.details) for each in scenario.spec.orders) == [
+        ("ark", "land", {}),
+        ("ark", "speed", {}),
+        *((f"jet-{number}", "patrol", {"keep": 2}) for number in (1, 2, 3)),
+    ]
     assert saved["remarks"] == ["An order to ark is left out: a player has taken command."]
     with playing(path, until_s=300) as new:
         assert (
@@ -149,3 +154,127 @@ def test_a_saved_game_keeps_a_landing_a_patrol_and_what_a_player_has_decided(tmp
             )
             == 2
         )
+
+
+def save(table, path):
+    saved = table.get("director", "scenario")
+    path.write_text(saved["text"], encoding="utf-8")
+    return saved["remarks"]
+
+
+def shown(table, id):
+    with table.source.asking() as director:
+        return next(each for each in director.entities() if each.id == id)
+
+
+def states(table, id):
+    with table.source.asking() as director:
+        return [(each["action"], each["state"]) for each in director.orders(entity=id)]
+
+
+def place(table, id, type, **keys):
+    with table.source.asking() as director:
+        director.add_unit(id, type, "blue", **keys)
+
+
+SEA = """
+    coast: false
+    sides: {blue: {enemies: [red]}, red: {}}
+    forces:
+      - {id: prey, type: merchant, side: red, at: [-7, 49]}
+      - {id: deck, type: air-base, side: blue, at: [-4, 49]}
+      - {id: spare, type: strike-aircraft, side: blue, aboard: deck}
+"""
+BEAT = [(-4.0, 49.2), (-4.5, 49.2)]
+
+
+def test_a_unit_from_the_desk_keeps_all_that_it_was_given(tmp_path):
+    (path := tmp_path / "sea.yaml").write_text(SEA)
+    screen = {"action": "screen", "details": {"convoy": "trader"}}
+    given = {
+        "trader": (
+            "merchant",
+            {"at": (-4, 49.3), "speed": 3, "weapons": "hold", "symbol": "SFSPXM---------"},
+        ),
+        "guard": ("frigate", {"at": (-4, 49.35), "task": screen | {"speed": 7}}),
+        "late": ("merchant", {"at": (-4, 49.4), "starts": "1h", "patrol": BEAT}),
+        "jet": ("fighter", {"aboard": "deck", "altitude": 1234, "figures": {"spacing": 900}}),
+    }
+    with playing(path) as old:
+        for id, (type, keys) in given.items():
+            place(old, id, type, **keys)
+        old.run_until(60)
+        assert save(old, path) == []
+    trader, guard, late, jet = map({each.id: each for each in load_scenario(path).game.forces}.get, given)
+    assert (trader.speed_m_per_s, trader.weapons, trader.symbol) == (3, "hold", "SFSPXM---------")
+    assert (guard.speed_m_per_s, guard.task.details) == (7, screen["details"])
+    assert (late.starts_s, late.task.points) == (3540, BEAT)
+    assert (jet.alt_m, jet.figures) == (1234, {"spacing": 900})
+
+
+def test_a_unit_that_was_ordered_away_goes_on_in_turn_and_can_still_resume_its_duty(tmp_path):
+    (path := tmp_path / "sea.yaml").write_text(SEA)
+    with playing(path) as old:
+        for id in ("sent", "stopped"):
+            place(old, id, "frigate", at=(-4.1, 49.2), speed=5, patrol=BEAT)
+        old.post("blue", "orders", entity="sent", action="go_to", points=[[-4.1, 49.6]], speed_m_per_s=9)
+        old.post("blue", "orders", entity="sent", action="go_to", points=[[-4.3, 49.6]], after=True)
+        old.post("blue", "orders", entity="stopped", action="stop")
+        old.run_until(60)
+        assert save(old, path) == []
+    with playing(path, until_s=300) as new:
+        assert states(new, "sent") == [("go_to", "accepted"), ("speed", "accepted"), ("go_to", "pending")]
+        assert [shown(new, id).speed_m_per_s for id in ("sent", "stopped")] == approx([9, 0], abs=0.1)
+        for id in ("sent", "stopped"):
+            new.post("blue", "orders", entity=id, action="resume")
+        new.run_until(900)
+        for unit in (shown(new, id) for id in ("sent", "stopped")):
+            assert (unit.attributes["task"], unit.speed_m_per_s) == ("patrol", approx(5, abs=0.1))
+
+
+@pytest.mark.parametrize("is_duty", [True, False])
+def test_a_strike_that_is_broken_off_for_fuel_is_flown_after_refuelling(tmp_path, is_duty):
+    strike = {"action": "attack", "target": "prey", "points": [[-7, 49]]}
+    jet = {"id": "jet", "type": "strike-aircraft", "side": "blue", "at": [-4.8, 49], "fuel": 0.15}
+    (path := tmp_path / "sea.yaml").write_text(
+        f"{SEA}      - {jet | {'task': strike}}"
+        if is_duty
+        else f"{SEA}      - {jet | {'fuel': 1}}\n    orders: [{strike | {'at': 0, 'entity': 'jet'}}]"
+    )
+    with playing(path) as old:
+        old.post("director", "units/set", id="jet", fuel=0.15)
+        old.run_until(130)
+        assert shown(old, "jet").attributes["broken_off"] == "it is going for fuel"
+        assert save(old, path) == []
+    with playing(path, until_s=900) as new:
+        attributes = shown(new, "jet").attributes
+        assert (attributes.get("aboard"), attributes["task"]) == ("deck", "attack")
+
+
+def test_a_fire_mission_is_still_owed_at_the_same_moment(tmp_path):
+    (path := tmp_path / "guns.yaml").write_text("""
+        coast: false
+        sides: {blue: {}}
+        forces: [{id: guns, type: rocket-battery, side: blue, at: [-1.9, 51.15]}]
+        orders: [{at: 1h, entity: guns, action: fire, points: [[-1.9, 51.3]], details: {fire_at: 90m}}]
+    """)
+    with playing(path, until_s=60) as old:
+        details = {"time_on_target": "+20m", "rounds": 4}
+        old.post("blue", "orders", entity="guns", action="fire", points=[[-1.9, 51.3]], details=details)
+        old.post(
+            "director",
+            "orders",
+            entity="guns",
+            action="fire",
+            points=[[-1.9, 51.3]],
+            details={"fire_at": "2h"},
+            at=6000,
+        )
+        old.run_until(600)
+        save(old, path)
+    assert [each.details for each in load_scenario(path).spec.orders] == [
+        {"time_on_target": "11m", "rounds": 4},
+        {"fire_at": "1h 50m"},
+    ]
+    with playing(path, until_s=700) as new:
+        assert states(new, "guns")[0] == ("fire", "done")
