@@ -183,6 +183,7 @@ class Autonomy:
     def take_control(self, text: str = "Under the commander's control") -> None:
         if self.control.mode != "Interaction":
             self._enter("Interaction")
+            text += ". It answers no calls for fire until you hand it back, or order resume"
             self.battery.tell(self.env, text, "battery_control")
 
     def interrupt_convoy(self) -> None:

@@ -114,7 +114,7 @@ class Calls:
             if battery.holds_fire:
                 return "weapons on hold"
             if autonomy.control.mode == "Interaction" or (issue and issue.failure.fatal):
-                return "waiting for the commander"
+                return "waiting for the commander to hand it back, or order resume"
             if self._direction.missions_of(battery.name) and not may_queue:
                 return "busy with another mission"
         return why_unable(battery, self._env, plan)

@@ -165,23 +165,25 @@ class Group:
             mission.orders.append(given)
 
     def _redeploy(self, autonomy: Autonomy, deed: Deed) -> None:
-        """A battery from the forces takes its area with it, and runs itself unless it is told to stop."""
-        battery = autonomy.battery
-        is_driving = battery.drive_by_hand is not None
-        if deed.action == "resume" and not is_driving:
-            autonomy.hand_back()
-            return
+        """A battery from the forces takes its area with it, and runs itself wherever it comes to rest."""
+        battery, is_stop = autonomy.battery, deed.action == "stop"
+        is_held = is_stop and autonomy.control.mode == "Interaction"  # The commander keeps what was taken.
+        is_in_position = battery.occupied and not (battery.assignment and battery.assignment.fired)
         points = orders.firm_points(autonomy, deed.points)
-        if points or is_driving:
+        # Left to its scripts, one that is out of position, or has fired, would drive on.
+        halts = is_stop and not (is_held or is_in_position)
+        if points or halts or battery.drive_by_hand:
             autonomy.commands.cancel()
             self.move_area(autonomy, points[-1] if points else battery.vehicles[0].at)
-        if deed.action == "stop":
+        if is_held:
             orders.obey(autonomy, deed)
         elif autonomy.stopped:
             autonomy.hand_back()
-        if points:
-            for command, arguments in (*orders.GET_READY_TO_MOVE, ("MoveTo", points)):
-                autonomy.commands.start(command, arguments, by_hand=True)
+        drills = [*orders.GET_READY_TO_MOVE, ("MoveTo", points)] if points else []
+        if halts and battery.reserve and not battery.loaded:  # Its scripts would go elsewhere to reload.
+            drills = [*orders.GET_READY_TO_MOVE, ("Occupy", (battery.sites["firing"],)), ("Reload", ())]
+        for command, arguments in drills:
+            autonomy.commands.start(command, arguments, by_hand=True)
 
     def _give_mission(self, order: Order, battery: Battery) -> Mission:
         armed = [each.name for each in self.state.batteries if each.living("launcher")]

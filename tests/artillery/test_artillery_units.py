@@ -94,17 +94,52 @@ def test_it_goes_with_its_area_and_then_fires_by_itself():
         assert game.state(mission) == "done" and math.dist(where(game.entities["a"]), (3000, -4500)) < 2200
 
 
-def test_a_stopped_battery_stays_until_it_is_given_a_mission():
+def call_for_fire(game):
+    lon, lat = place(*AIM)
+    game.emit(FireMission(id=f"at {game.time}", caller="spotter", side="blue", lon=lon, lat=lat))
+    game.run(10)
+    return game.of_kind("fire_mission")[-1].data
+
+
+@pytest.mark.parametrize("doing", ["standing by", "driving", "firing", "scooting"])
+def test_a_stopped_battery_stays_where_it_is_and_answers_calls(doing):
     with field(force()) as game:
-        game.order("a", "go_to", (4000, 0))
-        game.run(200)
+        if doing == "driving":
+            game.order("a", "go_to", (4000, 0))
+        elif doing != "standing by":
+            mission = game.order("a", "fire", AIM)
+            game.run_to("fire")
+        game.run({"firing": 0, "scooting": 90}.get(doing, 200))
+        stopped_at, fired = where(game.entities["a"]), 32 if doing in ("firing", "scooting") else 0
+        assert game.state(game.order("a", "stop")) == "done"
+        for _ in range(20):
+            game.run(60)
+            assert math.dist(where(game.entities["a"]), stopped_at) < 200
+        assert game.scores["rockets_fired"] == fired and (not fired or game.state(mission) == "done")
+        assert call_for_fire(game)["status"] == "accepted"
+        game.run(90)
+        assert game.scores["rockets_fired"] == fired + 16
+        assert math.dist(where(game.of_kind("fire")[-1]), stopped_at) < 300
+        assert game.state(game.order("a", "resume")) == "done"
+
+
+def test_stop_does_not_hold_up_a_mission_in_hand():
+    with field(force()) as game:
+        mission = game.order("a", "fire", AIM)
+        game.run(20)
         game.order("a", "stop")
-        game.run(10)
-        stopped_at = where(game.entities["a"])
-        game.run(600)
-        assert where(game.entities["a"]) == stopped_at
-        game.order("a", "fire", AIM)
-        assert math.dist(where(game.run_to("fire")), stopped_at) < 300
+        game.run_to("mission_result")
+        assert game.state(mission) == "done"
+
+
+def test_a_battery_under_control_stays_so_when_stopped_and_says_how_to_get_it_back():
+    with field(force()) as game:
+        game.order("a", "take_control")
+        game.order("a", "stop")
+        assert "order resume" in game.of_kind("battery_control")[-1].text
+        assert "order resume" in call_for_fire(game)["reason"]
+        game.order("a", "resume")
+        assert call_for_fire(game)["status"] == "accepted"
 
 
 def test_damage_takes_launchers_and_the_umpire_mends_resupplies_and_moves():
