@@ -47,6 +47,8 @@ def edit(
         if own := source.stand_in.sketch.spec.base_map:
             with suppress(UserError):  # It is among the scenario's mistakes.
                 base_map = BaseMap(draft.path.parent / own)
+        if isinstance(base_map, WorldMap):
+            threading.Thread(target=base_map.prepare, daemon=True).start()
         try:
             with (
                 listen("127.0.0.1", console, _USUAL_PORT) as listener,

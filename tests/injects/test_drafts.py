@@ -2,6 +2,7 @@
 
 import copy
 import io
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from PIL import Image
 
 from support.console import client, serving
 from warclock.common.yaml_files import Document
+from warclock.console.editor import world_map
 from warclock.console.editor.source import DraftSource
 from warclock.console.editor.world_map import WorldMap
 from warclock.federate import UserError
@@ -231,6 +233,14 @@ def test_the_world_map_has_land_where_there_is_land():
     # the Sahara, and once round the world
     assert is_land(2, 2, 1, (28, 190)) and is_land(2, -2, 1, (28, 190))
     assert not is_land(2, 1, 1, (140, 170))  # the Atlantic
+
+
+def test_a_prepared_world_map_has_no_picture_to_decode_and_needs_no_scipy(monkeypatch):
+    world_map._relief.cache_clear()
+    (prepared := WorldMap()).prepare()
+    monkeypatch.delattr(Image, "open")
+    monkeypatch.setitem(sys.modules, "scipy.ndimage", None)
+    assert prepared.tile(9, 251, 177).startswith(b"\x89PNG")
 
 
 def test_the_world_map_has_relief_on_green_lowland():
