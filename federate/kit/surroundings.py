@@ -19,6 +19,10 @@ from ...model.picture import Entities
 from ...model.weather import Weather, number_in
 from ..step import Step
 
+# Strangers are filed in strips of longitude, so that a search costs no more in a wider theatre.
+_STRIP_DEG = 4
+_STRIPS = 360 // _STRIP_DEG
+
 
 class Stranger(NamedTuple):
     """An entity that is not a friend's. It costs far less to make than an `Entity`."""
@@ -52,7 +56,7 @@ class Surroundings:
         self.rounds_asked = Counter[tuple[str, str]]()  # of other federates' defenders, by unit and weapon
         self._entities: dict[str, Entity | None] = {}
         self._friends: dict[str, tuple[str, ...]] = {}
-        self._strangers: dict[tuple[str, str], list[Stranger]] = {}
+        self._strangers: dict[tuple[str, str], dict[int, list[Stranger]]] = {}
         self._weather: dict[Position, Weather] = {}
 
     def entity(self, id: str) -> Entity | None:
@@ -106,15 +110,16 @@ class Surroundings:
                 rows[labels[row].domain].append(row)
         return rows
 
-    def _strangers_to(self, side: str, domain: str) -> list[Stranger]:
-        """Return them from south to north."""
+    def _strangers_to(self, side: str, domain: str) -> dict[int, list[Stranger]]:
+        """Return those in each strip, from south to north."""
         if (side, domain) not in self._strangers:
             friends, labels = self.friends_of(side), self._everyone.descriptions
             rows = [row for row in self._rows_by_domain[domain] if labels[row].side not in friends]
             places = self._everyone.frame.take(rows, axis=0).T.tolist()
-            self._strangers[side, domain] = sorted(
-                map(Stranger, places[LAT], places[LON], places[ALT], rows, map(labels.__getitem__, rows))
-            )
+            every = map(Stranger, places[LAT], places[LON], places[ALT], rows, map(labels.__getitem__, rows))
+            strips = self._strangers[side, domain] = {}
+            for each in sorted(every):
+                strips.setdefault(int(each.lon // _STRIP_DEG) % _STRIPS, []).append(each)
         return self._strangers[side, domain]
 
     def strangers_within(
@@ -124,11 +129,14 @@ class Surroundings:
         (lon, lat), near = centre, list[Stranger]()
         north_deg = radius_m / SHORTEST_DEGREE_OF_LATITUDE_M
         east_deg = north_deg / math.cos(math.radians(min(abs(lat) + north_deg, 90.0)))
+        first, last = int((lon - east_deg) // _STRIP_DEG), int((lon + east_deg) // _STRIP_DEG)
+        numbers = range(first, min(last + 1, first + _STRIPS))
+        south, north = (lat - north_deg,), (lat + north_deg,)
         for domain in domains:
-            ordered = self._strangers_to(side, domain)
-            band = ordered[
-                bisect_left(ordered, (lat - north_deg,)) : bisect_left(ordered, (lat + north_deg,))
-            ]
+            strips, band = self._strangers_to(side, domain), list[Stranger]()
+            for number in numbers:
+                if strip := strips.get(number % _STRIPS):
+                    band += strip[bisect_left(strip, south) : bisect_left(strip, north)]
             boxed = [each for each in band if abs((each.lon - lon + 180.0) % 360.0 - 180.0) < east_deg]
             near += sorted(boxed, key=lambda each: each.row)
         if not near:
