@@ -131,15 +131,7 @@ class _Again:
     ) -> None:
         self.steps = 0
         self._players, self._scenario = players, scenario
-        options = replace(
-            scenario.hub_options,
-            keeps_log=True,
-            until_us=None,
-            checkpoint_every_us=None,
-            tempo=[],
-            drop_after_s=None,
-            start_paused=True,
-        )
+        options = scenario.hub_options.for_playing_again()
         game = replace(scenario.game, layers=dict(run.first_layers()))
         self._hub = Hub(game, options, Fixed(), 0.0, base.data, script)
         self._driver = Driver(self._hub, lambda _: None)

@@ -78,16 +78,7 @@ class _WayThere:
         self._left_out = {name for name, each in self._simulators.items() if not each.replayable}
         players = frozenset(self._simulators.keys() - self._left_out)
         self._refuse(lacking_outputs(lines) - players)
-        options = replace(
-            origin.options(scenario.hub_options),
-            keeps_log=True,
-            until_us=None,
-            checkpoint_every_us=None,
-            tempo=[],
-            drop_after_s=None,
-            start_paused=True,
-            resumed=frozenset(),
-        )
+        options = origin.options(scenario.hub_options).for_playing_again()
         game = replace(scenario.game, layers=dict(origin.first_layers))
         script = origin.script and Script(lines, origin.script.until_us, players)
         self._hub = Hub(game, options, Fixed(), 0.0, origin.base.data, script)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,3 +69,16 @@ class HubOptions:
     scenario: PlainMap = field(default_factory=dict, compare=False)
     turns: TurnRule | None = None
     interactions: dict[str, type[BaseModel]] = field(default_factory=dict)
+
+    def for_playing_again(self) -> "HubOptions":
+        """Return those of a hub that only follows a record of inputs, and then stands."""
+        return replace(
+            self,
+            keeps_log=True,
+            until_us=None,
+            checkpoint_every_us=None,
+            tempo=[],
+            drop_after_s=None,
+            start_paused=True,
+            resumed=frozenset(),
+        )
