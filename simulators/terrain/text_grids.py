@@ -3,6 +3,7 @@
 GDAL refuses a byte-order mark, a title, quotes and empty rows, and it reads any word as a height of zero.
 """
 
+import csv
 import gzip
 import io
 import math
@@ -10,6 +11,7 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -25,8 +27,13 @@ _KEY = re.compile(
 )
 _NAMES_X = re.compile(r"(^|[\s,;])(x|lon\w*|east\w*)([\s,;]|$)", re.IGNORECASE)
 _NOT_OF_A_NUMBER = re.compile(r"[^0-9\s.,;eE+-]")
-# A lone sign, and separators of thousands, would be read as zero and as decimal points.
-_MISREAD_NUMBER = re.compile(r"(?<![^\s,;])[-+.]+(?![^\s,;])|(?<![\d.])\d+\.\d+\.[\d.]+")
+# A lone sign would be read as zero, separators of thousands as decimal points, and a last minus not at all.
+_MISREAD_NUMBER = re.compile(r"(?<![^\s,;])(?:[-+.]+|[\d.]+-)(?![^\s,;])|(?<![\d.])\d+\.\d+\.[\d.]+")
+_SPACED_NUMBERS = re.compile(r"\d\s+[-+.\d]")
+_SPLIT_NUMBER = re.compile(r"[-+]?\d[\d.]*[,\s][\d.,\s]*\d")
+_DECIMAL_COMMA = re.compile(r"([-+]?\d+),(\d+)")
+_QUOTED_DECIMAL_COMMA = re.compile(f'"{_DECIMAL_COMMA.pattern}"')
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _VOIDS = ("nan", "-nan", "null", "*")
 
 
@@ -69,14 +76,16 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
             raise UserError(
                 f"{path} is over the limit of {MAX_TEXT_BYTES >> 30} GB of text. Save it as a GeoTIFF."
             )
-        yield line.replace('"', "").rstrip("\x1a\n")
+        yield line.rstrip("\x1a\n")
 
 
 def _tidy_lines(path: Path, lines: Iterable[str]) -> Iterator[str]:
     keys: dict[str, str] = {}
     header: list[str] = []
     heights = 0
-    for number, line in enumerate(lines, 1):
+    commas = _Commas()
+    for number, written in enumerate(lines, 1):
+        line = _unquoted(written)
         if not line.strip(" \t,;"):
             yield "\n" * bool(heights)  # So that GDAL's messages count lines much as the user does.
         elif not heights and (key := _KEY.match(line)):
@@ -90,14 +99,61 @@ def _tidy_lines(path: Path, lines: Iterable[str]) -> Iterator[str]:
                     f"{path}, line {number}: {word[:40]!r} is not a number. Write an unknown height as -9999."
                 )
             _check_plain_numbers(line, f"{path}, line {number}")
+            commas.check(written, f"{path}, line {number}", is_xyz=not keys)
             yield f"{line}\n" if heights else "\n".join([*header, line, ""])
             heights += len(line.split())
+    commas.refuse_if_in_doubt()
     sides = [keys.get(key, "") for key in ("ncols", "nrows")]
     if all(map(str.isdecimal, sides)) and heights != (promised := math.prod(map(int, sides))):
         raise UserError(
             f"{path} holds {heights:,} heights, but its ncols and nrows make {promised:,}. "
             "Correct them, and put spaces between the heights."
         )
+
+
+def _has_quoted_cells(line: str) -> bool:
+    """Say whether it is CSV proper, and not a whole row that a spreadsheet has saved as one cell."""
+    return ',"' in line or '",' in line
+
+
+def _unquoted(line: str) -> str:
+    return (_QUOTED_DECIMAL_COMMA.sub(r"\1.\2", line) if _has_quoted_cells(line) else line).replace('"', "")
+
+
+class _Commas:
+    """Watches for commas and spaces within numbers, where GDAL would take 1,020.5 or 1 020 for about 1."""
+
+    def __init__(self) -> None:
+        self._are_decimal = False
+        self._doubt = ""
+
+    def check(self, line: str, place: str, is_xyz: bool) -> None:
+        for cell in filter(_SPLIT_NUMBER.fullmatch, map(str.strip, self._cells(line, is_xyz))):
+            if not _DECIMAL_COMMA.fullmatch(cell):
+                raise UserError(
+                    f"{place}: {cell[:40]!r} is not a plain number. Leave out separators of thousands."
+                )
+            if self._are_decimal or ";" in line or not _MAYBE_THOUSANDS.fullmatch(cell):
+                self._are_decimal = True
+            elif not self._doubt:
+                self._doubt = f"{place}: {cell!r} can be read two ways."
+
+    def refuse_if_in_doubt(self) -> None:
+        if self._doubt and not self._are_decimal:
+            raise UserError(f"{self._doubt} Write decimal points, and no separators of thousands.")
+
+    @staticmethod
+    def _cells(line: str, is_xyz: bool) -> list[str]:
+        """Return none if commas can only be between its numbers."""
+        bare = line.replace('"', "")
+        if ";" in line:
+            return bare.split(";")
+        if _has_quoted_cells(line):
+            with suppress(csv.Error):
+                return next(csv.reader([line], skipinitialspace=True))
+        if is_xyz and line.count("\t") >= 2:
+            return bare.split("\t")
+        return bare.split() if "," in line and _SPACED_NUMBERS.search(bare) else []
 
 
 def _check_plain_numbers(line: str, place: str) -> None:

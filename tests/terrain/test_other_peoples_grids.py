@@ -11,6 +11,7 @@ from pytest import approx
 from support.battles import write_raster
 from warclock.federate import Feature, UserError
 from warclock.simulators.terrain import TerrainSettings, inland, load_terrain, shaded_overlay
+from warclock.simulators.terrain.text_grids import tidy_copy
 
 IN_FEET = "EPSG:2232"  # Colorado Central
 FIJI = (179, -18, -179, -16)
@@ -67,6 +68,46 @@ def test_a_picture_is_not_terrain(tmp_path, mode, suffix):
     Image.new("RGB", (20, 20), (1, 140, 60)).convert(mode).save(tmp_path / f"map.{suffix}")
     with pytest.raises(UserError, match="is a picture"):
         load({"file": tmp_path / f"map.{suffix}"})
+
+
+def text_heights(tmp_path, separator, heights):
+    """With no separator it is an ESRI grid."""
+    if separator:
+        places = ((0, 30), (30, 30), (0, 0), (30, 0))
+        text = "".join(
+            f"{x}{separator}{y}{separator}{z}\n" for (x, y), z in zip(places, heights, strict=True)
+        )
+    else:
+        text = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 30\n{} {}\n{} {}\n".format(*heights)
+    (path := tmp_path / "given.txt").write_text(text, "utf-8")
+    with rasterio.open(tidy_copy(path, tmp_path)) as grid:
+        return sorted(grid.read(1).flat)
+
+
+@pytest.mark.parametrize(("separator", "quote"), [(",", '"'), (";", ""), ("\t", ""), (" ", ""), ("", "")])
+def test_decimal_commas_are_read(tmp_path, separator, quote):
+    heights = [f"{quote}{each}{quote}" for each in ("1,125", "20,5", "-3,25", "900")]
+    assert text_heights(tmp_path, separator, heights) == [-3.25, 1.125, 20.5, 900]
+
+
+@pytest.mark.parametrize(
+    ("separator", "height", "cause"),
+    [
+        (",", '"1,020.25"', "line 2: '1,020.25' is not a plain number"),
+        (",", '"1,020"', "line 2: '1,020' can be read two ways"),
+        (",", "1 020", "line 2: .* is not a plain number"),
+        (",", "3-", "line 2: '3-' is not a plain number"),
+        (";", "1 020,5", "line 2: '1 020,5' is not a plain number"),
+        ("\t", "1\xa0020", "line 2: .* is not a plain number"),
+        ("\t", "1,020", "line 2: '1,020' can be read two ways"),
+        (" ", "1.020,5", "line 2: '1.020,5' is not a plain number"),
+        ("", "1,020.5", "line 6: '1,020.5' is not a plain number"),
+        ("", "1,020", "line 6: '1,020' can be read two ways"),
+    ],
+)
+def test_a_height_that_would_be_misread_is_refused(tmp_path, separator, height, cause):
+    with pytest.raises(UserError, match=cause):
+        text_heights(tmp_path, separator, ("900", height, "6", "7"))
 
 
 def test_hills_their_coast_and_their_picture_cross_180():
