@@ -3,6 +3,7 @@
 import io
 import math
 import threading
+from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -14,6 +15,7 @@ _TILE_PX = 256
 _FINER = 2  # It is drawn larger and scaled down, to smooth its edges.
 _MARGIN_PX = 8
 _KEPT_TILES = 1000
+_LULL_S, _MOST_LULLS = 0.3, 20
 _LAND, _SHORE, _BORDER = (38, 57, 52), (85, 118, 111, 255), (190, 160, 130, 255)
 _PLAIN = 165  # the relief's shade for flat, green land
 _WATER_LEVELS = (2, 4)  # lakes, and ponds on their islands
@@ -117,6 +119,15 @@ class WorldMap:
             _relief()
         with self._lock:  # A tile that needs no more may go first.
             _lines("gshhs", _FINEST)
+
+    def wait_until_shown(self, stops_within: Callable[[float], bool]) -> None:
+        """Return at the first lull after some tiles, or after some seconds if no page is opened."""
+        for _ in range(_MOST_LULLS):
+            drawn = self.tile.cache_info().misses
+            if stops_within(_LULL_S) or (
+                0 < drawn == self.tile.cache_info().misses and not self._lock.locked()
+            ):
+                return
 
     def _locked(self, zoom: int, column: int, row: int) -> bytes:
         with self._lock:  # One at a time, so that the desk's own requests are not starved.

@@ -49,12 +49,18 @@ def edit(
                 base_map = BaseMap(draft.path.parent / own)
         if isinstance(base_map, WorldMap):
             threading.Thread(target=base_map.prepare, daemon=True).start()
+
+        def keep_checking() -> None:
+            if isinstance(base_map, WorldMap):  # The first check loads the simulators, and would starve it.
+                base_map.wait_until_shown(stopping.wait)
+            source.keep_checking(stopping)
+
         try:
             with (
                 listen("127.0.0.1", console, _USUAL_PORT) as listener,
                 Server(source, tokens, listener, base_map),
             ):
-                threading.Thread(target=source.keep_checking, args=(stopping,), daemon=True).start()
+                threading.Thread(target=keep_checking, daemon=True).start()
                 print(f"Editing {draft.path}. Open this link. Ctrl-C ends it.", file=sys.stderr)
                 print(links("127.0.0.1", listener.getsockname()[1], tokens)["director"], flush=True)
                 while True:

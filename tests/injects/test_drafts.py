@@ -243,6 +243,20 @@ def test_a_prepared_world_map_has_no_picture_to_decode_and_needs_no_scipy(monkey
     assert prepared.tile(9, 251, 177).startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(("columns", "waits"), [([None, 0, 1], 4), ([], 20)])
+def test_the_first_check_waits_for_the_first_tiles_but_not_for_ever(columns, waits):
+    shown, asked, waited = WorldMap(), iter(columns), []
+
+    def stops_within(seconds):
+        waited.append(seconds)
+        if (column := next(asked, None)) is not None:
+            shown.tile(3, column, 0)
+        return False
+
+    shown.wait_until_shown(stops_within)
+    assert len(waited) == waits
+
+
 def test_the_world_map_has_relief_on_green_lowland():
     brittany = Image.open(io.BytesIO(WorldMap().tile(9, 251, 177))).crop((0, 100, 200, 200))
     (_, (darkest, lightest), _, (least_alpha, _)) = brittany.getextrema()
