@@ -12,6 +12,7 @@ from ..common.errors import UserError
 from ..common.settings import fold_key
 from ..common.times import format_duration, parse_duration, write_duration
 from ..federate.configuring import as_yaml_gives
+from ..federate.umpire import checked
 from ..model import weather
 from ..model.catalogue import UnitType
 from ..model.entities import MUNITION_KINDS, Entity
@@ -40,8 +41,21 @@ if TYPE_CHECKING:
 # Of the settings of a simulator that made its own units, those that neither place nor name any.
 _GOES_ON = (
     *("step", "terrain", "report_every", "contact_every", "clearance", "hits", "friendly_fire"),
+    *("size", "centre", "scale", "dimensions", "gravity", "features", "tracks", "memory", "outsiders"),
+    *("library", "components", "threads", "think_limit", "report_shots", "rule_bases", "remove_on_leave"),
+    *("side", "mud", "warning_wait", "give_up_after", "late_limit", "max_slope", "position_slope"),
     *("doctrine", "script", "stand_by", "answers_calls", "rounds_per_call", "remembered"),
 )
+
+
+def _rule_files(federate: str, written: PlainMap) -> dict[str, str]:
+    """Return the files that flights name, since their pilots still fly by them."""
+    from ..simulators.air.deployment import named_flights, rule_files_of
+    from ..simulators.air.settings import AirSettings
+
+    settings = checked(AirSettings, **written)
+    files = rule_files_of(settings, named_flights(settings.flights, federate))
+    return {name: str(path) for name, path in files.items()}
 
 
 class _Snapshot:
@@ -278,8 +292,12 @@ class _Snapshot:
                 self.remarks.append(
                     f"The units of {name} are now forces, and it loses its settings {', '.join(dropped)}."
                 )
+                kept = {key: value for key, value in settings.items() if key not in dropped}
+                if value_at(each, "simulator") == "air" and (files := _rule_files(name, settings)):
+                    kept = {key: value for key, value in kept.items() if fold_key(key) != "rule_bases"}
+                    kept["rule_bases"] = files
                 each = {key: value for key, value in each.items() if fold_key(key) != "settings"}
-                each |= {"settings": {key: value for key, value in settings.items() if key not in dropped}}
+                each |= {"settings": kept}
             yield each
 
     def data(self) -> PlainMap:

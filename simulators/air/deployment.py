@@ -1,7 +1,7 @@
 """Turns the ``flights`` of the settings into types and forces, and those into the start of a learning trial."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,16 @@ def named_flights(flights: Sequence[Flight], federate: str) -> dict[str, Flight]
 def rule_names(name: str, flight: Flight) -> list[str]:
     """Return a flight's ``rules`` as its units name them. A user's file goes by its first pilot's id."""
     return [f"{name}-{n}" if isinstance(each, Path) else each for n, each in enumerate(flight.rules, 1)]
+
+
+def rule_files_of(settings: AirSettings, flights: Mapping[str, Flight]) -> dict[str, Path]:
+    """Return users' rule files, by the name that a unit's ``rules`` gives."""
+    return settings.rule_bases | {
+        key: source
+        for name, flight in flights.items()
+        for key, source in zip(rule_names(name, flight), flight.rules, strict=True)
+        if isinstance(source, Path)
+    }
 
 
 def flight_type(name: str, flight: Flight) -> UnitType:

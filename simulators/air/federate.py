@@ -29,7 +29,15 @@ from ...federate import (
 from . import first_format, orders, reports
 from .briefing import NO_FIGHT, radar_for
 from .checking import check_aircraft, check_settings, slowest_m_per_s
-from .deployment import AIR_TO_AIR, ANTI_SHIP, flight_forces, flight_type, named_flights, rule_names
+from .deployment import (
+    AIR_TO_AIR,
+    ANTI_SHIP,
+    flight_forces,
+    flight_type,
+    named_flights,
+    rule_files_of,
+    rule_names,
+)
 from .panel import PilotPanels
 from .rule_files import MIXED, TACTICS, RuleBase, bundled_name, load_rules
 from .saving import SavedAir, SavedPilot
@@ -60,13 +68,7 @@ class Air(UnitSimulator):
 
     @cached_property
     def _files(self) -> dict[str, Path]:
-        """Users' rule files, by the name that a unit's ``rules`` gives."""
-        return self.settings.rule_bases | {
-            key: source
-            for name, flight in self._flights.items()
-            for key, source in zip(rule_names(name, flight), flight.rules, strict=True)
-            if isinstance(source, Path)
-        }
+        return rule_files_of(self.settings, self._flights)
 
     def prepare(self) -> None:
         from .kernels.fight import advance

@@ -64,17 +64,34 @@ class Figures(Section):
     call_for_fire: Several[CallForFire] = Field(default=[], max_length=MAX_CAPABILITIES)
 
 
-def _scaled(section: SectionT, scale: Scale) -> SectionT:
-    """Turn what is given in metres and seconds into the battle's units. A field's name says which it has."""
+def _factor(name: str, scale: Scale) -> float | None:
+    """Return what turns a field's metres and seconds into the battle's units. Its name says which it has."""
     factors = {"_m_per_s": scale.time_s / scale.length_m, "_m": 1 / scale.length_m, "_s": 1 / scale.time_s}
+    return next((factor for unit, factor in factors.items() if name.endswith(unit)), None)
+
+
+def _written(value: Any, scale: Scale, name: str = "") -> Any:
+    """Undo `_scaled`, as plain data."""
+    if isinstance(value, list):
+        return [_written(each, scale) for each in value]
+    if isinstance(value, Section):
+        fields = (
+            (field.alias or key, key) for key, field in type(value).model_fields.items() if key != "like"
+        )
+        given = ((alias, key, getattr(value, key)) for alias, key in fields)
+        return {alias: _written(each, scale, key) for alias, key, each in given if each not in (None, [])}
+    return min(value / factor, LARGEST) if (factor := _factor(name, scale)) else value
+
+
+def _scaled(section: SectionT, scale: Scale) -> SectionT:
+    """Turn what is given in metres and seconds into the battle's units."""
 
     def convert(name: str, value: Any) -> Any:
         if isinstance(value, list):
             return [convert(name, each) for each in value]
         if isinstance(value, Section):
             return value if isinstance(value, CallForFire) else _scaled(value, scale)
-        factor = next((factor for unit, factor in factors.items() if name.endswith(unit)), None)
-        return value * factor if factor and value else value
+        return value * factor if value and (factor := _factor(name, scale)) else value
 
     return section.model_copy(
         update={name: convert(name, getattr(section, name)) for name in section.model_fields_set}
@@ -143,6 +160,8 @@ def _agent(unit_type: UnitType, figures: Figures) -> Agent:
 class LandTypes:
     def __init__(self, world: World, federate: str) -> None:
         self.world, self.federate = world, federate
+        # A field that has shrunk to fit its terrain has a length of its own.
+        self._scale = world.settings.scale.model_copy(update={"length_m": world.field.metres_per_unit})
         self.of_families = [self._type(index) for index in range(len(world.families))]
         self._numbers = {each.name: index for index, each in enumerate(self.of_families)}
         self._made: dict[tuple[str, str], Family] = {}
@@ -185,9 +204,7 @@ class LandTypes:
             agent=_agent(unit_type, figures), behaviour=behaviour, call_for_fire=figures.call_for_fire
         )
         try:
-            # A field that has shrunk to fit its terrain has a length of its own.
-            scale = world.settings.scale.model_copy(update={"length_m": world.field.metres_per_unit})
-            family = world.library.resolve(_scaled(given, scale), ())
+            family = world.library.resolve(_scaled(given, self._scale), ())
             family.behaviour.goal = family.behaviour.goal or Pull(weight=1)
             for name, weapon in zip(unit_type.weapons, family.agent.weapons, strict=True):
                 weapon.like = name
@@ -199,9 +216,10 @@ class LandTypes:
         return family
 
     def _type(self, number: int) -> UnitType:
-        """Describe a family's agent to the game. The family itself still drives the model."""
+        """Describe a family's agent to the game, fully enough for a saved game. The family still drives the model."""
         world, field = self.world, self.world.field
-        agent, row = world.families[number].agent, world.kit.families[number]
+        family, row = world.families[number], world.kit.families[number]
+        agent = family.agent
         farthest = math.hypot(field.width, field.height) + world.sight
 
         def metres(length: float | None) -> float:
@@ -211,22 +229,44 @@ class LandTypes:
         def domains(media: list[Any]) -> list[Domain]:
             return [DOMAIN_OF[layout.MEDIA.index(each)] for each in media or ["land"]]
 
+        def figures(section: Section, *keys: str) -> PlainMap:
+            return {key: each for key, each in _written(section, self._scale).items() if key in keys}
+
         weapons: PlainMap = {}
         for index, each in enumerate(agent.weapons, row["first_weapon"]):
             name = world.weapon_names[index]
             is_taken = name in (*weapons, "ammunition")
+            range_m = metres(float(world.kit.weapons["range"][index]))
             weapons[f"{name[:190]} {len(weapons) + 1}" if is_taken else name] = {
-                "range": metres(float(world.kit.weapons["range"][index])),
+                "range": range_m,
+                "min_range": min(metres(each.min_range_m), math.nextafter(range_m, 0)),
                 "attacks": domains(each.targets),
                 "rounds": each.rounds,
                 "blast": min(each.blast_radius_m * field.metres_per_unit, _FARTHEST_M),
+                "damage": each.damage / TYPICAL_HEALTH,
+                "hit_chance": each.accuracy,
+                "speed": min(
+                    float(world.kit.weapons["muzzle_speed"][index]) * world.m_per_s, FASTEST_M_PER_S
+                ),
+                **figures(each, "reload", "penetration"),
+                "figures": figures(each, "indirect", "trajectory", "spread"),
             }
         sensors = {
             f"sensor {index}": {"range": metres(each.range_m), "detects": domains(each.detects)}
             | ({} if each.kind == "radar" else {"kind": each.kind})  # A family cannot switch a radar off.
+            | {
+                "figures": figures(each, "arc", "recognise", "identify")
+                | {"line_of_sight": each.line_of_sight and each.range_m is not None}
+            }
             for index, each in enumerate(agent.sensors, 1)
             if each.range_m != 0
         }
+        moves = {each.domain: each for each in agent.movement}
+        own = figures(agent, "size", "height", "solid", "radios") | figures(family, "behaviour")
+        own["call_for_fire"] = [_written(each, Scale()) for each in family.call_for_fire]
+        if "land" in moves:
+            own |= figures(moves["land"], "max_slope")
+            own |= {"speed_afloat": moves["water"].speed_m_per_s * world.m_per_s} if "water" in moves else {}
         return UnitType.model_validate(
             {
                 "name": f"{self.federate}-{world.family_names[number]}",
@@ -238,5 +278,7 @@ class LandTypes:
                 "toughness": agent.health / TYPICAL_HEALTH,
                 "sensors": sensors,
                 "weapons": weapons,
+                "altitude": metres(moves["air"].altitude_m) if "air" in moves else 0.0,
+                "figures": own,
             }
         )

@@ -7,6 +7,7 @@ import shapely
 
 from support.battles import CENTRE, EYES, GUN, TANK, at, family, land, of_kind, point, where
 from warclock.federate import Detonation, Feature, Force, Game, Order, Side, UserError, distance_m
+from warclock.federate.configuring import configure
 from warclock.federate.testing import Conformance, Harness
 from warclock.model.catalogue import read_types
 from warclock.scenarios import load_scenario
@@ -400,3 +401,22 @@ def test_a_hunt_is_given_up_at_a_ceasefire():
         game.set_relation("neutral", "blue", "red")
         game.run(30)
         assert answer(game, hunt)[0] == "superseded"
+
+
+@pytest.mark.parametrize("name", ["armour-study", "littoral", "marines"])
+def test_the_type_of_a_family_makes_the_same_agent_again(name):
+    scenario = load_scenario(name)
+    [listing] = scenario.hub_options.listed.values()
+    federate = Distillation("land")
+    configure(federate, scenario.game, listing.settings, lambda named: listing.paths[str(named)])
+    land = federate._land
+
+    for listed, unit_type in zip(land.world.families, land.of_families, strict=True):
+        again = land.family(unit_type.model_copy(update={"name": "again " + unit_type.name}), {})
+        old, new = listed.agent, again.agent
+        assert (new.media, new.size_m, new.health) == (old.media, pytest.approx(old.size_m), old.health)
+        assert [each.delay_s for each in new.radios] == pytest.approx([each.delay_s for each in old.radios])
+        for was, now in zip(old.weapons, new.weapons, strict=True):
+            given = was.model_dump(exclude={"like"}, exclude_none=True)
+            assert now.model_dump(include={*given}) == {key: pytest.approx(given[key]) for key in given}
+        assert again.behaviour.enemies == listed.behaviour.enemies

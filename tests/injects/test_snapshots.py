@@ -5,6 +5,7 @@ from pytest import approx
 
 from support.console import STAFF, playing
 from warclock.scenarios import load_scenario
+from warclock.scenarios.scenario import bundled_names
 
 
 def test_a_saved_game_starts_where_the_old_one_stood(tmp_path):
@@ -278,3 +279,25 @@ def test_a_fire_mission_is_still_owed_at_the_same_moment(tmp_path):
     ]
     with playing(path, until_s=700) as new:
         assert states(new, "guns")[0] == ("fire", "done")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", sorted(set(bundled_names()) - {"empty"}))
+def test_every_bundled_game_can_be_saved_and_goes_on_from_there(tmp_path, name):
+    def places(table):
+        units = table.get("director", "units")["units"]
+        return {
+            each["id"]: (each["lon"], each["lat"])
+            for each in units
+            if each["health"] and each["type"] and not each["aboard"]
+        }
+
+    with playing(name, until_s=20) as old:
+        text, before = old.get("director", "scenario")["text"], places(old)
+    (path := tmp_path / "saved.yaml").write_text(text, encoding="utf-8")
+    with playing(path, until_s=0) as new:
+        if name.startswith("artillery"):  # A battery of the forces is one unit, with no vehicles of its own.
+            before = {id: each for id, each in before.items() if "-" not in id}
+        assert before and places(new) == {id: approx(each, abs=1e-3) for id, each in before.items()}
+        new.run_until(20)
+        assert places(new).keys() & before.keys()
