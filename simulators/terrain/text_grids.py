@@ -34,6 +34,7 @@ _SPLIT_NUMBER = re.compile(r"[-+]?\d[\d.]*[,\s][\d.,\s]*\d")
 _DECIMAL_COMMA = re.compile(r"([-+]?\d+),(\d+)")
 _QUOTED_DECIMAL_COMMA = re.compile(f'"{_DECIMAL_COMMA.pattern}"')
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_ENDS_IN_THOUSANDS = re.compile(r",-?[1-9]\d?,\d{3}(\.\d*)?\s*$")
 _VOIDS = ("nan", "-nan", "null", "*")
 
 
@@ -83,7 +84,7 @@ def _tidy_lines(path: Path, lines: Iterable[str]) -> Iterator[str]:
     keys: dict[str, str] = {}
     header: list[str] = []
     heights = 0
-    commas = _Commas()
+    commas, columns = _Commas(), _Columns()
     for number, written in enumerate(lines, 1):
         line = _unquoted(written)
         if not line.strip(" \t,;"):
@@ -100,6 +101,8 @@ def _tidy_lines(path: Path, lines: Iterable[str]) -> Iterator[str]:
                 )
             _check_plain_numbers(line, f"{path}, line {number}")
             commas.check(written, f"{path}, line {number}", is_xyz=not keys)
+            if not keys:
+                columns.check(line, f"{path}, line {number}", header)
             yield f"{line}\n" if heights else "\n".join([*header, line, ""])
             heights += len(line.split())
     commas.refuse_if_in_doubt()
@@ -154,6 +157,22 @@ class _Commas:
         if is_xyz and line.count("\t") >= 2:
             return bare.split("\t")
         return bare.split() if "," in line and _SPACED_NUMBERS.search(bare) else []
+
+
+class _Columns:
+    """Watches for a row that is wider than others because a height such as 1,020 has no quotes round it."""
+
+    def __init__(self) -> None:
+        self._fewest, self._most, self._place = math.inf, 0, ""
+
+    def check(self, line: str, place: str, header: list[str]) -> None:
+        if ";" in line or not (commas := line.count(",")):
+            return
+        self._fewest = min(self._fewest, commas, "".join(header).count(",") or commas)
+        if commas > self._most and _ENDS_IN_THOUSANDS.search(line):
+            self._most, self._place = commas, place
+        if self._most > self._fewest >= 2:
+            raise UserError(f"{self._place} has more columns than others. Leave out separators of thousands.")
 
 
 def _check_plain_numbers(line: str, place: str) -> None:
