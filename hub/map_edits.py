@@ -7,16 +7,18 @@ from itertools import count
 from pydantic import Field
 
 from ..model import weather
-from ..model.fields import Model
-from ..model.game import Game, Layers
+from ..model.fields import Model, PlainMap
+from ..model.game import Feature, Game, Layers
 from ..model.zones import Spell, Zone
 from .umpired_shapes import UmpiredShapes
 
 
 class MapEdit(Model):
-    """It has one of these. Their names are stored."""
+    """It changes a zone, the weather or what is in the store. Its names are stored."""
 
     zone: tuple[str, Zone | None] | None = None  # its name, and None to delete it
+    # The properties that the umpire saw it have. They keep it secret, if it is erased while this waits.
+    was: PlainMap = Field(default_factory=dict)
     spell: Spell | None = None
     # By layer, the names of the shapes that were edited there.
     in_store: dict[str, tuple[str, ...]] = Field(default_factory=dict)
@@ -25,7 +27,7 @@ class MapEdit(Model):
         """Return the layers that it changes, whole. An edit in the store comes with those ``stored`` there."""
         if self.zone:
             (name, zone), zones = self.zone, game.features("zones")
-            old = next((each for each in zones if each.name == name), None)
+            old = next((each for each in zones if each.name == name), Feature("zones", name, b"", self.was))
             others = [each for each in zones if each.name != name]
             return {"zones": [*others, zone.feature(name, old)] if zone else others}
         if self.spell:

@@ -232,7 +232,8 @@ class Umpiring:
             if name not in (names := [key for key, each in zones.items() if each]):
                 raise UserError(f"There is no zone {name!r}. {suggest(name, names)}")
         text = f"The umpire {'draws' if zone else 'deletes'} the zone {name}"
-        return self._map_edit("zones", MapEdit(zone=(name, zone)), text, time_us)
+        was = next((each.properties for each in game.features("zones") if zone and each.name == name), {})
+        return self._map_edit("zones", MapEdit(zone=(name, zone), was=was), text, time_us)
 
     def weather_edit(self, spell: Spell, time_us: int) -> StampedCommit:
         """It cannot change the past."""

@@ -53,6 +53,16 @@ def test_a_zone_that_an_inject_has_just_made_secret_stays_so_when_it_is_redrawn(
     assert shapes(game) == {"box": {"side": "red", "mines_per_km": 1}}
 
 
+def test_a_secret_zone_that_is_redrawn_as_an_inject_erases_it_stays_secret():
+    game = Played([{"at": 10, "erase": "box"}])
+    game._ask("zone", name="box", zone={"points": BOX, "side": "red"})
+    game._ask("until", time=100)
+    game.local.driver.advance(0.0)
+    assert game.local.hub.state.game.features("zones")[0].properties == {"side": "red"}
+    game._ask("zone", name="box", zone={"points": CORNERS})
+    assert shapes(game) == {"box": {"side": "red"}}
+
+
 def test_a_zone_may_be_deleted_once_even_before_it_is_drawn_or_after_an_inject_has_erased_it():
     game = granted_past({"erase": "box"})
     game._ask("zone", name="mine", zone={"points": CORNERS})
