@@ -147,6 +147,13 @@ class _Snapshot:
             figures["timetable"] = later
         return figures or None
 
+    def _with_later_details(self, written: PlainMap) -> PlainMap:
+        """Count the set times of an order, or of a force's task, from the new start."""
+        if written.get("task"):
+            return written | {"task": self._with_later_details(written["task"])}
+        details = written.get("details")
+        return written | ({"details": self._tasks.details_from_now(details)} if details else {})
+
     def _forces(self) -> list[PlainMap]:
         forces: dict[str, PlainMap] = {}
         for id, force in self._listed.items():
@@ -154,7 +161,7 @@ class _Snapshot:
                 mode="json", by_alias=True, exclude_defaults=True, exclude={"federate"}
             )
             if force.starts_s > self._now_s:
-                forces[id] = written | {
+                forces[id] = self._with_later_details(written) | {
                     "starts": self._later(force.starts_s),
                     "figures": self._figures(force.figures, True),
                     "federate": force.federate if force.federate in self._federate_names else None,
@@ -273,6 +280,9 @@ class _Snapshot:
                     keys["weather"] = spell | {
                         key: self._later(spell[key]) for key in ("at", "until") if key in spell
                     }
+                for key in keys.keys() & {"order", "add"}:
+                    acts = keys[key] if isinstance(keys[key], list | tuple) else [keys[key]]
+                    keys[key] = [*map(self._with_later_details, acts)]
                 unfired.append(Inject.model_validate(keys))
         game = self._game
         game.forces = [each for each in game.forces or () if each.id in ids]

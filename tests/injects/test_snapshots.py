@@ -258,6 +258,7 @@ def test_a_fire_mission_is_still_owed_at_the_same_moment(tmp_path):
         sides: {blue: {}}
         forces: [{id: guns, type: rocket-battery, side: blue, at: [-1.9, 51.15]}]
         orders: [{at: 1h, entity: guns, action: fire, points: [[-1.9, 51.3]], details: {fire_at: 90m}}]
+        injects: [{at: 2h, order: {entity: guns, action: fire, points: [[-1.9, 51.3]], details: {fire_at: 3h}}}]
     """)
     with playing(path, until_s=60) as old:
         details = {"time_on_target": "+20m", "rounds": 4}
@@ -277,6 +278,7 @@ def test_a_fire_mission_is_still_owed_at_the_same_moment(tmp_path):
         {"time_on_target": "11m", "rounds": 4},
         {"fire_at": "1h 50m"},
     ]
+    assert load_scenario(path).hub_options.injects[0].order[0].details == {"fire_at": "2h 50m"}
     with playing(path, until_s=700) as new:
         assert states(new, "guns")[0] == ("fire", "done")
 
