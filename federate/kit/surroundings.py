@@ -128,7 +128,7 @@ class Surroundings:
         """Return them with their ranges."""
         (lon, lat), near = centre, list[Stranger]()
         north_deg = radius_m / SHORTEST_DEGREE_OF_LATITUDE_M
-        east_deg = north_deg / math.cos(math.radians(min(abs(lat) + north_deg, 90.0)))
+        east_deg = min(north_deg / math.cos(math.radians(min(abs(lat) + north_deg, 90.0))), 360.0)
         first, last = int((lon - east_deg) // _STRIP_DEG), int((lon + east_deg) // _STRIP_DEG)
         numbers = range(first, min(last + 1, first + _STRIPS))
         south, north = (lat - north_deg,), (lat + north_deg,)

@@ -12,7 +12,7 @@ from warclock.model.picture import Entities
 
 
 @pytest.mark.parametrize("centre", [(0.0, 0.0), (179.9, -17.0), (-180.0, 60.0), (-3.99, 50.0), (30.0, 88.0)])
-@pytest.mark.parametrize("radius_m", [150e3, 900e3, 15_000e3])
+@pytest.mark.parametrize("radius_m", [150e3, 900e3, 15_000e3, np.inf])
 def test_a_search_finds_all_in_range_and_no_others_anywhere_on_earth(centre, radius_m):
     rng, frame = np.random.default_rng(1), np.ones((2000, len(COLUMNS)))
     frame[:, LON] = (centre[0] + rng.normal(0, 10, len(frame)) + 180) % 360 - 180
