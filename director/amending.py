@@ -17,7 +17,7 @@ from ..hub.options import DIRECTOR, HUB
 from ..model.fields import PlainMap
 from ..model.injects import EDITED, FIRED, Inject, InjectEdit, numbered
 from ..scenarios import Scenario
-from ..scenarios.overrides import inject_named
+from ..scenarios.overrides import inject_named, value_at
 from ..spatial_store import file_copies
 from ..spatial_store.reading import Run
 from ..spatial_store.records import RecordedScenario
@@ -45,6 +45,19 @@ def is_brought_out(path: Path) -> bool:
     return any(each.startswith(_COPIES_PREFIX) for each in path.parts)
 
 
+def edited_files(run: Run, time_s: float) -> frozenset[str]:
+    """Return the data that is not as the game had it then. Code is run as it is now, so that it can be mended."""
+    federates = value_at(run.scenario["data"], "federates") or ()
+    folders = (value_at(value_at(each, "settings"), "folder") for each in federates)  # of child processes
+    paths, code = run.scenario["paths"], {Path(each) for each in folders if isinstance(each, str)}
+    return frozenset(
+        named
+        for named, digest in file_copies.copies_at(run.scenario, time_s).items()
+        if named in paths and not named.endswith(".py") and Path(named) not in code
+        if file_copies.differs(named, Path(paths[named]), digest)
+    )
+
+
 def recorded_scenario(
     run: Run,
     time_s: float,
@@ -57,7 +70,10 @@ def recorded_scenario(
     data = _data_at(recorded, time_s)
     if known and data is recorded["data"] and not overrides and not recorded.get("earlier"):
         return known
-    places = {named: Path(path) for named, path in recorded["paths"].items()} | (known.paths if known else {})
+    places = {named: Path(path) for named, path in recorded["paths"].items()}
+    places |= {
+        named: path for named, path in (known.paths if known else {}).items() if not is_brought_out(path)
+    }
     copies = file_copies.copies_at(recorded, time_s)
     is_moved = not all(path.exists() for path in places.values())
     if wanted := {

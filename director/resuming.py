@@ -23,6 +23,7 @@ from ..spatial_store.reading import Run, open_store
 from ..spatial_store.records import RecordedScenario, RunInfo
 from .amending import (
     PACE_KEYS,
+    edited_files,
     injects_named,
     is_brought_out,
     layers_named,
@@ -61,7 +62,7 @@ class Origin(NamedTuple):
         copied = {named: then["paths"][named] for named, path in paths.items() if is_brought_out(Path(path))}
         scenario: RecordedScenario = {
             **info.scenario,
-            "paths": paths | copied,
+            "paths": then["paths"] | paths | copied,
             "copies": then.get("copies", {}),
             "earlier": then.get("earlier", []),
             "earlier_copies": then.get("earlier_copies", []),
@@ -170,7 +171,7 @@ def find_origin(
         time_s, has_past = to_s(way.time_us), way.base.data is not None or way.script is not None
         refuse_other_forces(overrides if has_past else ())
         overrides = [text for text in overrides if not (has_past and keys[text] == "seed")]
-        edited = file_copies.edited_since(parent.scenario, time_s) if has_past else frozenset[str]()
+        edited = edited_files(parent, time_s) if has_past else frozenset[str]()
         changes = [*umpires_edits(parent, time_s, overrides), *overrides]
         scenario = recorded_scenario(parent, time_s, changes, None if edited else known)
         _check(scenario, parent, way)
@@ -201,7 +202,14 @@ def find_origin(
         replaced,
         # A branch is another attempt, so it does not stand just because the game stood at that time.
         frozenset({"rate", "tempo", *(["pause"] if at is None else [])} - {*keys.values()}),
-        Earlier(rebuilt_as.game, then.listed, then.injects, injects_named(scenario, overrides))
+        Earlier(
+            rebuilt_as.game,
+            then.listed,
+            then.standby,
+            then.unlisted,
+            then.injects,
+            injects_named(scenario, overrides),
+        )
         if is_amended
         else None,
         [each for each in before.hub_options.orders if has_past and each[0] <= way.time_us]

@@ -21,9 +21,9 @@ from ..hub.core import Hub
 from ..hub.driver import Driver
 from ..hub.log_entries import Entered, Line, Script, Stepped, lacking_outputs
 from ..scenarios import Scenario
-from ..spatial_store import file_copies, input_log
+from ..spatial_store import input_log
 from ..spatial_store.reading import Run
-from .amending import recorded_scenario
+from .amending import edited_files, recorded_scenario
 from .bases import Base, base_at, lines_after
 
 
@@ -52,7 +52,7 @@ def verify(run: Run, references: Mapping[str, str], on_progress: Callable[[float
     for base, lines, until_us in _stretches(run):
         from_s = to_s(base.time_us) if from_s is None else from_s
         last_s = to_s(until_us - 1)
-        scenario = recorded_scenario(run, last_s, edited=file_copies.edited_since(run.scenario, last_s))
+        scenario = recorded_scenario(run, last_s, edited=edited_files(run, last_s))
         stepped = [line.entry for line in lines if isinstance(line.entry, Stepped)]
         replayable = {each.federate for each in stepped if each.digest is not None}
         players = _find_players(scenario, base, lines, references, replayable)

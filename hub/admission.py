@@ -60,10 +60,10 @@ class Admission:
         return self._options.earlier if member and member.tape else None
 
     def _listing(self, hello: Hello) -> Listing:
-        name, unlisted = hello.name, self._options.unlisted.get(hello.plays or "", Listing())
+        name, options = hello.name, self._earlier(hello.name) or self._options
         if name in self._roster.summoned:
-            return self._options.standby.get(name, Listing())
-        return (self._earlier(name) or self._options).listed.get(name, unlisted)
+            return options.standby.get(name, Listing())
+        return options.listed.get(name, options.unlisted.get(hello.plays or "", Listing()))
 
     def summon(self, name: str) -> None:
         self._roster.summoned[name] = None

@@ -154,9 +154,9 @@ class CatchingUp:
         )
         is_game_alike = then == now
         for member in self._hub.roster.holders:
-            if member.tape and not (
-                is_game_alike and earlier.listed.get(member.name) == options.listed.get(member.name)
-            ):
+            # One that is not listed gets only the game's terrain.
+            had, has = (each.listed.get(member.name, each.unlisted) for each in (earlier, options))
+            if member.tape and not (is_game_alike and had == has):
                 member.tape.sides = game.sides
                 if member.session:
                     self._hub.attendance.send_back(

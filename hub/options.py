@@ -35,6 +35,8 @@ class Earlier(NamedTuple):
 
     game: Game
     listed: dict[str, Listing]
+    standby: dict[str, Listing]
+    unlisted: dict[str, Listing]
     injects: list[Inject]
     overridden_injects: Container[str] = ()  # by id
 

@@ -72,15 +72,11 @@ def copies_at(scenario: RecordedScenario, time_s: float) -> dict[str, str]:
     return next(earlier, scenario.get("copies", {}))
 
 
-def edited_since(scenario: RecordedScenario, time_s: float) -> frozenset[str]:
-    """Return the names of the data files that have been edited. Code is left out, so that it can be mended."""
-    edited = set[str]()
-    for named, digest in copies_at(scenario, time_s).items():
-        path = Path(scenario["paths"].get(named, ""))
-        with suppress(OSError, UserError):
-            if path.suffix != ".py" and path.is_file() and _packed(named, path)[1] != digest:
-                edited.add(named)
-    return frozenset(edited)
+def differs(named: str, path: Path, digest: str) -> bool:
+    """Say whether a file or folder is there, and is not as its copy has it."""
+    with suppress(OSError, UserError):
+        return _packed(named, path)[1] != digest
+    return False
 
 
 def bring_out(database: Database, copies: Mapping[str, str], folder: Path) -> dict[str, Path]:

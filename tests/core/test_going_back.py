@@ -161,10 +161,10 @@ from warclock.federate import Federate, InputPath, Settings
 
 class Adder(Federate):
     class Settings(Settings):
-        amount: InputPath
+        amounts: InputPath
 
     def prepare(self):
-        self.amount, self.total = int(self.settings.amount.read_text()), 0
+        self.amount, self.total = int((self.settings.amounts / "amount.txt").read_text()), 0
 
     def step(self, step):
         self.total += self.amount
@@ -181,11 +181,12 @@ class Adder(Federate):
 
 @pytest.mark.long
 def test_an_edited_file_holds_only_from_the_branch_on(tmp_path):
-    store, amount = tmp_path / "game.gpkg", tmp_path / "amount.txt"
+    store, amount = tmp_path / "game.gpkg", tmp_path / "data" / "amount.txt"
+    amount.parent.mkdir()
     (tmp_path / "adder.py").write_text(ADDER)
     amount.write_text("1")
     (tmp_path / "game.yaml").write_text(
-        "{until: 20, lockstep: true, federates: [{name: sum, simulator: adder.py, settings: {amount: amount.txt}}]}"
+        "{until: 20, lockstep: true, federates: [{name: sum, simulator: adder.py, settings: {amounts: data}}]}"
     )
     play(load_scenario(tmp_path / "game.yaml"), store)
 
