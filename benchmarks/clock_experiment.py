@@ -13,6 +13,7 @@ holds the clock back, and a measure is late only when a node's own probe finds i
 
 `--full` takes the original's 25 minutes, in which about 8% of its measures were over the limit. Play each
 controller by itself with `--samples FILE`, then draw them together with `--read FILE FILE --plot PICTURE`.
+To compare releases, run it with each one's Python in turn, for the same `--seconds`.
 """
 
 import argparse
@@ -167,7 +168,10 @@ def plot(runs: list[dict[str, Any]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--full", action="store_true", help="play for 25 minutes")
+    parser.add_argument("--seconds", type=float, default=SHORT_S, help="how long to play")
+    parser.add_argument(
+        "--full", dest="seconds", action="store_const", const=FULL_S, help="play for 25 minutes"
+    )
     parser.add_argument("--controller", default="predictive")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--samples", type=Path, metavar="FILE", help="keep the run's samples, as JSON")
@@ -181,7 +185,7 @@ def main() -> None:
     if options.read:
         runs = [json.loads(path.read_text()) for path in options.read]
     else:
-        runs = [play(FULL_S if options.full else SHORT_S, options.controller)]
+        runs = [play(options.seconds, options.controller)]
         if options.samples:
             options.samples.write_text(json.dumps(runs[0]))
     for run in runs:

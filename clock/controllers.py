@@ -192,6 +192,9 @@ class Predictive(_Adaptive):
 
     minds_backlog = True
     LEAST_BUSY_SHARE, MOST_BUSY_SHARE, SHARE_GAIN_PER_S = 0.55, 0.975, 0.12
+    RELIEVED_BUSY_SHARE = (
+        0.92  # Those who stay may have needed the margin, and to learn it again costs lateness.
+    )
     WANTED_LATE_SHARE = 0.006
     LOAD_CHANGED_AT = 4.0  # limits: such a bias comes of a new load, and says nothing of the margin
     # Under a tight max_lag no backlog can form: the clock stands instead, also for delays that are no
@@ -207,7 +210,8 @@ class Predictive(_Adaptive):
         self._busy_share, self._trim, self._cost = self.MOST_BUSY_SHARE, 1.0, 0.0
 
     def relieve(self) -> None:
-        self._busy_share, self._trim, self._strain_s = self.MOST_BUSY_SHARE, 1.0, 0.0
+        self._busy_share = max(self._busy_share, self.RELIEVED_BUSY_SHARE)
+        self._trim, self._strain_s = 1.0, 0.0
 
     def update(self, feedback: Feedback) -> float:
         self._cost = feedback.cost
