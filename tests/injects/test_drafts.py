@@ -288,6 +288,12 @@ def test_a_deleted_headquarters_leaves_its_units_with_their_side_and_rules(path,
     }
 
 
+def test_a_unit_that_leaves_its_command_keeps_its_rules(path, editor):
+    editor("units/set", id="group", weapons="hold")
+    editor("units/set", id="a", parent="")
+    assert [getattr(saved_forces(editor, path)["a"], key) for key in ("parent", "weapons")] == [None, "hold"]
+
+
 def test_passengers_move_and_change_sides_with_their_ship(path, editor):
     editor("units", id="ferry", type="landing-ship", side="blue", at=[-4, 49.2])
     editor("units", id="troops", type="infantry-battalion", side="blue", aboard="ferry", parent="group")
