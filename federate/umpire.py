@@ -3,7 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -39,6 +39,20 @@ def checked(model: type[ModelT], /, **fields: Any) -> ModelT:
     except ValidationError as error:
         location, message = explain(error)
         raise UserError(dotted(location) + message) from None
+
+
+def _clash_in_words(clashes: Sequence[InjectEntry], fired: Container[str]) -> str:
+    def named(has_fired: bool) -> str:
+        found = [each for each in clashes if (each["id"] in fired) == has_fired]
+        more = f", and {len(found) - 1:,} more" if len(found) > 1 else ""
+        return f"inject {found[0]['id']} ({found[0]['text'][:80]}){more}" if found else ""
+
+    replaced, spent = named(False), named(True)
+    return (
+        (replaced and f"The list would replace {replaced}. ")
+        + (spent and f"Rows would be left out, as they have the id of what has fired: {spent}. ")
+        + "To keep both, give its rows other ids."
+    )
 
 
 class Umpire(ABC):
@@ -208,11 +222,7 @@ class Umpire(ABC):
         unchanged = {(each["id"], Inject.model_validate(each["inject"]).content()) for each in known}
         changed, new = {each.id for each in injects if (each.id, each.content()) not in unchanged}, []
         if not replace and (clashes := [each for each in known if each["id"] in changed]):
-            more = f", and {len(clashes) - 1:,} more" if len(clashes) > 1 else ""
-            raise IdsInUseError(
-                f"The list would replace inject {clashes[0]['id']} ({clashes[0]['text'][:80]}){more}. "
-                "To keep both, give its rows other ids."
-            )
+            raise IdsInUseError(_clash_in_words(clashes, fired))
         for each in injects:
             if each.id is None and contents[each.content()] > 0:
                 contents[each.content()] -= 1

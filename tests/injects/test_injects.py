@@ -263,3 +263,14 @@ def test_a_new_unit_gets_its_injects_message_and_its_commands_order():
     game = Played(injects).run_until(200)
     assert {*game.states.values()} == {"fired"}
     assert [each.entity for each in game.events if each.kind == "order_accepted"] == ["a", "b", "late"]
+
+
+def test_a_list_whose_ids_are_in_use_is_told_which_would_be_replaced_and_which_left_out():
+    game = Played([{"id": "1", "at": 10, "text": "Past"}, {"id": "2", "at": 900, "text": "To come"}])
+    game.run_until(60)
+    rows = [Inject.model_validate({"id": id, "at": 600, "text": "New"}) for id in "123"]
+    with pytest.raises(
+        UserError, match=r"replace inject 2 \(.*To come\)\. .*has fired: inject 1 \(.*Past\)\. "
+    ):
+        game.merge_injects(rows)
+    assert game.merge_injects(rows, replace=True) == (["2", "3"], 1)
