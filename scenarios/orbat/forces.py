@@ -104,7 +104,9 @@ class Forces:
         }
         if type and not unit.is_located:
             if anchor := self._anchor(unit):
-                self._orbat.assume(f"Placed beside {self._ids[anchor]}, for want of a location", id)
+                starts = _movement(anchor)["starts"]
+                when = f", from its start at {starts}" if starts else ""
+                self._orbat.assume(f"Placed beside {self._ids[anchor]}{when}, for want of a location", id)
                 unit = self._beside(unit, anchor)
             else:
                 self._orbat.assume("In the chain of command but not on the map, for want of a location", id)
