@@ -109,7 +109,7 @@ class Scenario:
         if not isinstance(value, str):
             return value
         file, name = split_reference(value) if self.paths else (None, "")
-        path = self.paths.get(str(file or value))
+        path = self.paths.get(str(file or Path(value)))
         return hide_passwords(value) if path is None else f"{path}:{name}" if file and name else str(path)
 
     def _check_injects(self, listed: list[Listed], casting: Casting) -> None:

@@ -48,12 +48,16 @@ _GOES_ON = (
 )
 
 
-def _rule_files(federate: str, written: PlainMap) -> dict[str, str]:
+def _rule_files(federate: str, written: PlainMap, remarks: list[str]) -> dict[str, str]:
     """Return the files that flights name, since their pilots still fly by them."""
     from ..simulators.air.deployment import named_flights, rule_files_of
     from ..simulators.air.settings import AirSettings
 
-    settings = checked(AirSettings, **written)
+    try:
+        settings = checked(AirSettings, **written)
+    except UserError as error:
+        remarks.append(f"The rule files of {federate} must be given again, under its rule_bases: {error}")
+        return {}
     files = rule_files_of(settings, named_flights(settings.flights, federate))
     return {name: str(path) for name, path in files.items()}
 
@@ -303,7 +307,9 @@ class _Snapshot:
                     f"The units of {name} are now forces, and it loses its settings {', '.join(dropped)}."
                 )
                 kept = {key: value for key, value in settings.items() if key not in dropped}
-                if value_at(each, "simulator") == "air" and (files := _rule_files(name, settings)):
+                if value_at(each, "simulator") == "air" and (
+                    files := _rule_files(name, settings, self.remarks)
+                ):
                     kept = {key: value for key, value in kept.items() if fold_key(key) != "rule_bases"}
                     kept["rule_bases"] = files
                 each = {key: value for key, value in each.items() if fold_key(key) != "settings"}
@@ -319,6 +325,10 @@ class _Snapshot:
             for name, each in self._own_types.items()
             if name not in bundled_types()
         }
+        for each in own_types.values():  # A land agent may change its behaviour at a set time.
+            for trigger in value_at(value_at(each.get("figures"), "behaviour"), "triggers") or ():
+                if "at" in trigger:
+                    trigger["at"] = self._later(trigger["at"])
         now: dict[str, Any] = {
             "name": f"{game.name[:180]} from {write_duration(self._now_s)}",
             "start": f"{game.start + timedelta(seconds=self._now_s):%Y-%m-%dT%H:%M:%SZ}",

@@ -47,6 +47,7 @@ DOMAIN_OF: tuple[Domain, ...] = ("land", "surface", "air")  # By medium.
 TYPICAL_HEALTH = 100.0  # What a `Detonation` with a damage of 1 takes.
 HIGHEST_M, FASTEST_M_PER_S = 1e8, 1e5  # The most that an entity may have. A scale can ask for more.
 _FARTHEST_M = 2e7  # Likewise, for a type's ranges.
+_FASTEST_AFLOAT_M_PER_S = 10_000
 _MEDIUM_OF = dict(zip(DOMAIN_OF, layout.MEDIA, strict=True))
 SectionT = TypeVar("SectionT", bound=Section)
 
@@ -58,7 +59,7 @@ class Figures(Section):
     height_m: Distance | None = Field(default=None, alias="height", gt=0, le=LARGEST)
     solid: bool = True
     max_slope: float | None = Field(default=None, gt=0)
-    afloat_m_per_s: Speed | None = Field(default=None, alias="speed_afloat", ge=0, le=10_000)
+    afloat_m_per_s: Speed | None = Field(default=None, alias="speed_afloat", ge=0, le=_FASTEST_AFLOAT_M_PER_S)
     radios: Several[Radio] = Field(default=[], max_length=MAX_CAPABILITIES)
     behaviour: Behaviour | None = None
     call_for_fire: Several[CallForFire] = Field(default=[], max_length=MAX_CAPABILITIES)
@@ -261,12 +262,16 @@ class LandTypes:
             for index, each in enumerate(agent.sensors, 1)
             if each.range_m != 0
         }
-        moves = {each.domain: each for each in agent.movement}
+        moves = {each.domain: each for each in sorted(agent.movement, key=lambda each: each.speed_m_per_s)}
         own = figures(agent, "size", "height", "solid", "radios") | figures(family, "behaviour")
         own["call_for_fire"] = [_written(each, Scale()) for each in family.call_for_fire]
         if "land" in moves:
             own |= figures(moves["land"], "max_slope")
-            own |= {"speed_afloat": moves["water"].speed_m_per_s * world.m_per_s} if "water" in moves else {}
+            own |= (
+                {"speed_afloat": min(moves["water"].speed_m_per_s * world.m_per_s, _FASTEST_AFLOAT_M_PER_S)}
+                if "water" in moves
+                else {}
+            )
         return UnitType.model_validate(
             {
                 "name": f"{self.federate}-{world.family_names[number]}",
@@ -278,7 +283,9 @@ class LandTypes:
                 "toughness": agent.health / TYPICAL_HEALTH,
                 "sensors": sensors,
                 "weapons": weapons,
-                "altitude": metres(moves["air"].altitude_m) if "air" in moves else 0.0,
+                "altitude": min(moves["air"].altitude_m * field.metres_per_unit, HIGHEST_M)
+                if "air" in moves
+                else 0.0,
                 "figures": own,
             }
         )

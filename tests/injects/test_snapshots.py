@@ -1,11 +1,13 @@
 """A running game, saved as a scenario."""
 
+import shutil
+
 import pytest
 from pytest import approx
 
 from support.console import STAFF, playing
 from warclock.scenarios import load_scenario
-from warclock.scenarios.scenario import bundled_names
+from warclock.scenarios.scenario import BUNDLED, bundled_names
 
 
 def test_a_saved_game_starts_where_the_old_one_stood(tmp_path):
@@ -303,3 +305,25 @@ def test_every_bundled_game_can_be_saved_and_goes_on_from_there(tmp_path, name):
         assert before and places(new) == {id: approx(each, abs=1e-3) for id, each in before.items()}
         new.run_until(20)
         assert places(new).keys() & before.keys()
+
+
+def test_a_saved_game_finds_its_rule_files_and_keeps_a_triggers_time(tmp_path):
+    shutil.copy(BUNDLED / "air-2v1" / "lead.yaml", tmp_path / "mine.yaml")
+    (path := tmp_path / "game.yaml").write_text("""
+        coast: false
+        federates:
+          - {name: air, simulator: air, settings: {flights: [{size: 1, rules: ./mine.yaml}]}}
+          - name: land
+            simulator: distillation
+            settings:
+              scale: {length: 1 km}
+              size: 100
+              families:
+                - name: ducks
+                  team: blue
+                  agent: {movement: [{speed: 0.001}, {domain: water, speed: 12}]}
+                  behaviour: {triggers: {when: time, at: 50, then: {wander: 1}}}
+    """)
+    with playing(path, until_s=20) as old:
+        text = old.get("director", "scenario")["text"]
+    assert str(tmp_path / "mine.yaml") in text and "at: 30s" in text
