@@ -222,17 +222,20 @@ class Umpiring:
     ) -> StampedCommit:
         """A zone may be deleted while the edit that draws it is still ``held`` for its time."""
         game = self._state.game
+        coming = dict(each.map_edit.zone for each in held if each.map_edit and each.map_edit.zone)
         if zone:
             if zone.side is not None and game.sides and zone.side not in game.sides:
                 raise UserError(f"There is no side {zone.side!r}. {suggest(zone.side, game.sides)}")
             zone.feature(name)  # It raises for a bad outline.
         else:
-            coming = dict(each.map_edit.zone for each in held if each.map_edit and each.map_edit.zone)
             zones = {each.name: each for each in game.features("zones")} | coming
             if name not in (names := [key for key, each in zones.items() if each]):
                 raise UserError(f"There is no zone {name!r}. {suggest(name, names)}")
         text = f"The umpire {'draws' if zone else 'deletes'} the zone {name}"
-        was = next((each.properties for each in game.features("zones") if zone and each.name == name), {})
+        is_redrawn = zone and coming.get(name, zone)
+        was = next(
+            (each.properties for each in game.features("zones") if is_redrawn and each.name == name), {}
+        )
         return self._map_edit("zones", MapEdit(zone=(name, zone), was=was), text, time_us)
 
     def weather_edit(self, spell: Spell, time_us: int) -> StampedCommit:

@@ -63,6 +63,16 @@ def test_a_secret_zone_that_is_redrawn_as_an_inject_erases_it_stays_secret():
     assert shapes(game) == {"box": {"side": "red"}}
 
 
+def test_a_zone_that_is_deleted_and_drawn_anew_has_nothing_of_the_old_one():
+    game = Played([])
+    game._ask("zone", name="box", zone={"points": BOX, "mines": 1})
+    game._ask("until", time=100)
+    game.local.driver.advance(0.0)
+    game._ask("zone", name="box", zone=None)
+    game._ask("zone", name="box", zone={"points": CORNERS})
+    assert shapes(game) == {"box": {}}
+
+
 def test_a_zone_may_be_deleted_once_even_before_it_is_drawn_or_after_an_inject_has_erased_it():
     game = granted_past({"erase": "box"})
     game._ask("zone", name="mine", zone={"points": CORNERS})
