@@ -34,7 +34,7 @@ _SPLIT_NUMBER = re.compile(r"[-+]?\d[\d.]*[,\s][\d.,\s]*\d")
 _DECIMAL_COMMA = re.compile(r"([-+]?\d+),(\d+)")
 _QUOTED_DECIMAL_COMMA = re.compile(f'"{_DECIMAL_COMMA.pattern}"')
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_ENDS_IN_THOUSANDS = re.compile(r",-?[1-9]\d?,\d{3}(\.\d*)?\s*$")
+_SPLIT_THOUSANDS = re.compile(r",\s*-?[1-9]\d?,\d{3}(\.\d*)?\s*(,|$)")
 _VOIDS = ("nan", "-nan", "null", "*")
 
 
@@ -169,7 +169,7 @@ class _Columns:
         if ";" in line or not (commas := line.count(",")):
             return
         self._fewest = min(self._fewest, commas, "".join(header).count(",") or commas)
-        if commas > self._most and _ENDS_IN_THOUSANDS.search(line):
+        if commas > self._most and _SPLIT_THOUSANDS.search(line):
             self._most, self._place = commas, place
         if self._most > self._fewest >= 2:
             raise UserError(f"{self._place} has more columns than others. Leave out separators of thousands.")

@@ -96,6 +96,7 @@ def test_decimal_commas_are_read(tmp_path, separator, quote):
         (",", '"1,020.25"', "line 2: '1,020.25' is not a plain number"),
         (",", '"1,020"', "line 2: '1,020' can be read two ways"),
         (",", "1,020", "line 2 has more columns"),
+        (", ", "1,020,", "line 2"),
         (",", "1 020", "line 2: .* is not a plain number"),
         (",", "3-", "line 2: '3-' is not a plain number"),
         (";", "1 020,5", "line 2: '1 020,5' is not a plain number"),
