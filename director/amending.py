@@ -48,7 +48,8 @@ def is_brought_out(path: Path) -> bool:
 def edited_files(run: Run, time_s: float) -> frozenset[str]:
     """Return the data that is not as the game had it then. Code is run as it is now, so that it can be mended."""
     federates = value_at(run.scenario["data"], "federates") or ()
-    folders = (value_at(value_at(each, "settings"), "folder") for each in federates)  # of child processes
+    children = (each for each in federates if value_at(each, "simulator") == "process")
+    folders = (value_at(value_at(each, "settings"), "folder") for each in children)
     paths, code = run.scenario["paths"], {Path(each) for each in folders if isinstance(each, str)}
     return frozenset(
         named

@@ -161,10 +161,10 @@ from warclock.federate import Federate, InputPath, Settings
 
 class Adder(Federate):
     class Settings(Settings):
-        amounts: InputPath
+        folder: InputPath
 
     def prepare(self):
-        self.amount, self.total = int((self.settings.amounts / "amount.txt").read_text()), 0
+        self.amount, self.total = int((self.settings.folder / "amount.txt").read_text()), 0
 
     def step(self, step):
         self.total += self.amount
@@ -186,7 +186,7 @@ def test_an_edited_file_holds_only_from_the_branch_on(tmp_path):
     (tmp_path / "adder.py").write_text(ADDER)
     amount.write_text("1")
     (tmp_path / "game.yaml").write_text(
-        "{until: 20, lockstep: true, federates: [{name: sum, simulator: adder.py, settings: {amounts: data}}]}"
+        "{until: 20, lockstep: true, federates: [{name: sum, simulator: adder.py, settings: {folder: data}}]}"
     )
     play(load_scenario(tmp_path / "game.yaml"), store)
 
