@@ -143,8 +143,13 @@ class ResultsFolder:
             earlier = read_plan(self.path)
             self.release = earlier.get("release")
             if differing := [key for key in self._plan if earlier.get(key) != self._plan[key]]:
+                cause = (
+                    ""
+                    if self.release == RELEASE
+                    else " Another release made it, and bundled scenarios change."
+                )
                 raise UserError(
-                    f"{self.path} holds results with a different {differing[0].replace('_', ' ')}. To resume, "
+                    f"{self.path} holds results with a different {differing[0].replace('_', ' ')}.{cause} To resume, "
                     "repeat the command and files that made it. Otherwise give another --out folder."
                 )
             return
