@@ -148,7 +148,11 @@ class Tasks:
         id, doing = entity.id, str(entity.attributes.get("task"))
         duty, orders = self._tasks_of(entity)
         missions = self._taken(id, None, "accepted")  # These go on beside its task, as a fire mission does.
-        orders += filter(None, (self._written(_order_in(each), each["changed"]) for each in missions))
+        fired = self.records[id].get("kit", {}).get("fired_under", ())
+        owed = [each for each in missions if each["id"] not in fired]
+        if len(owed) < len(missions):
+            self._remarks.append(f"{id} has fired on its mission, and is not ordered to do so again.")
+        orders += filter(None, (self._written(_order_in(each), each["changed"]) for each in owed))
         kind = (self._repertoire(id) or Repertoire()).kind_of(doing)
         if kind and not (kind.aspect or duty or missions):  # Its simulator alone knows of this mission.
             task = self._listed[id].task if id in self._listed else None

@@ -31,7 +31,7 @@ from .convoy import Vehicle
 from .deployment import PART_TYPES, emplace, force_of, gear_of, listed_type_name, load, man_launchers
 from .ground import around
 from .grouping import Groups
-from .reports import place_of, tell_units
+from .reports import note_orders_fired, place_of, tell_units
 from .restarting import notes_of
 from .saving import SavedBattery
 from .settings import MAX_BATTERIES, ArtillerySettings, BatteryFigures
@@ -337,6 +337,7 @@ class Artillery(Groups):
             for battery in group.state.batteries:
                 if step.inbox or group.may_have_changed(battery):
                     tell_units(battery, group.env.ground, self.units)
+            note_orders_fired(group.state.mission_log, self.units)
             self._reports[side].report(step, self.units)
         if step.dt and self.settings.ends_game and (group := self.groups[self.settings.side]).finished:
             results = group.state.mission_log.results

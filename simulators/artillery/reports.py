@@ -10,6 +10,7 @@ from .convoy import Vehicle
 from .environment import Answer, LogEntry
 from .ground import Ground
 from .group import Group
+from .missions import MissionLog
 from .mud_map import mud_overlay
 from .panel import autonomy_panel
 
@@ -56,6 +57,13 @@ def tell_units(battery: Battery, ground: Ground, units: UnitTable, is_new: bool 
         if vehicle.heavy:
             unit.attributes["rockets"] = vehicle.rockets
     pass_orders_on(battery, units)
+
+
+def note_orders_fired(log: MissionLog, units: UnitTable) -> None:
+    """Those orders stay open until their rockets land, and a saved game must not give them again."""
+    fired = [order for each in log.open.values() if each.fired for order in each.orders]
+    for id in {id for id, _ in fired} & units.keys():
+        units[id].kit["fired_under"] = tuple(order for taker, order in fired if taker == id)
 
 
 def pass_orders_on(battery: Battery, units: UnitTable) -> None:

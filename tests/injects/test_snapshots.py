@@ -327,3 +327,24 @@ def test_a_saved_game_finds_its_rule_files_and_keeps_a_triggers_time(tmp_path):
     with playing(path, until_s=20) as old:
         text = old.get("director", "scenario")["text"]
     assert str(tmp_path / "mine.yaml") in text and "at: 30s" in text
+
+
+def test_a_volley_that_is_in_the_air_is_not_fired_a_second_time(tmp_path):
+    (path := tmp_path / "guns.yaml").write_text("""
+        coast: false
+        sides: {blue: {}}
+        forces: [{id: guns, type: rocket-battery, side: blue, at: [-1.9, 51.15]}]
+    """)
+    with playing(path, until_s=60) as old:
+        old.post(
+            "blue", "orders", entity="guns", action="fire", points=[[-1.9, 51.3]], details={"rounds": 12}
+        )
+        old.run_until(120)
+        assert (states(old, "guns"), shown(old, "guns").attributes["rockets_fired"]) == (
+            [("fire", "accepted")],
+            12,
+        )
+        remarks = save(old, path)
+    with playing(path, until_s=700) as new:
+        assert tuple(shown(new, "guns").attributes["ammunition"]["rocket"]) == (148, 160)
+    assert remarks == ["guns has fired on its mission, and is not ordered to do so again."]
