@@ -192,9 +192,8 @@ class Predictive(_Adaptive):
 
     minds_backlog = True
     LEAST_BUSY_SHARE, MOST_BUSY_SHARE, SHARE_GAIN_PER_S = 0.55, 0.975, 0.12
-    RELIEVED_BUSY_SHARE = (
-        0.92  # Those who stay may have needed the margin, and to learn it again costs lateness.
-    )
+    # Those who stay may have needed the margin, and to learn it again costs lateness.
+    RELIEVED_BUSY_SHARE = 0.92
     WANTED_LATE_SHARE = 0.006
     LOAD_CHANGED_AT = 4.0  # limits: such a bias comes of a new load, and says nothing of the margin
     # Under a tight max_lag no backlog can form: the clock stands instead, also for delays that are no

@@ -232,10 +232,9 @@ class Umpiring:
             if name not in (names := [key for key, each in zones.items() if each]):
                 raise UserError(f"There is no zone {name!r}. {suggest(name, names)}")
         text = f"The umpire {'draws' if zone else 'deletes'} the zone {name}"
-        is_redrawn = zone and coming.get(name, zone)
-        was = next(
-            (each.properties for each in game.features("zones") if is_redrawn and each.name == name), {}
-        )
+        was = {}
+        if zone and coming.get(name, zone) is not None:  # One whose deletion waits is drawn afresh.
+            was = next((each.properties for each in game.features("zones") if each.name == name), {})
         return self._map_edit("zones", MapEdit(zone=(name, zone), was=was), text, time_us)
 
     def weather_edit(self, spell: Spell, time_us: int) -> StampedCommit:

@@ -186,10 +186,8 @@ class _Snapshot:
         for each in forces.values():
             if forces.get(each.get("parent") or "", {}).get("side") != each["side"]:
                 each["parent"] = None
-            elif forces[each["parent"]].get("weapons") not in (
-                None,
-                "identified",
-            ):  # Or it would inherit those.
+            elif forces[each["parent"]].get("weapons") not in (None, "identified"):
+                # Or it would inherit those.
                 each["weapons"] = each.get("weapons") or "identified"
         return [{key: value for key, value in each.items() if value is not None} for each in forces.values()]
 
@@ -249,10 +247,8 @@ class _Snapshot:
                 yield {"at": self._later(0), "entity": id, "action": "radar_off"}
             yield from ({"at": self._later(0), "entity": id, **each} for each in self._owed[id][1])
         for each in self._written.get("orders") or ():
-            keys = {fold_key(key): value for key, value in each.items()}
+            keys = self._with_later_details({fold_key(key): value for key, value in each.items()})
             at_s = parse_duration(keys["at"])
-            if keys.get("details"):
-                keys["details"] = self._tasks.details_from_now(keys["details"])
             if at_s > self._status["horizon"] and self._can_be_given(keys, ids):
                 yield from (
                     keys | {"at": self._later(at_s), "entity": id} for id in self._tasks.still_scripted(keys)

@@ -104,9 +104,8 @@ def change_force(data: PlainMap, sketch: Sketch, id: str, changes: PlainMap) -> 
         _change_side(data, sketch, force, changes["side"])
     elif force and "parent" in changes and not changes["parent"]:
         changes = {"side": force.side} | changes
-    if (
-        force and "parent" in changes and force.weapons != "identified"
-    ):  # It may have had them from its superior.
+    if force and "parent" in changes and force.weapons != "identified":
+        # It may have had them from its superior.
         changes = {"weapons": force.weapons} | changes
     if changes.get("at"):
         changes = changes | {"at": rounded(changes["at"]), "aboard": None}

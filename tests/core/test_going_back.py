@@ -1,12 +1,12 @@
 """Branching at any time, and verifying, in virtual time."""
 
-import csv
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+from support.batches import read_rows
 from support.crashes import CrashingGame
 from support.federates import write_scenario
 from support.games import warclock
@@ -208,8 +208,7 @@ def test_an_edited_file_holds_only_from_the_branch_on(tmp_path):
     assert total_of_branch(2, "12s") == 12 + 8 * 10_000
     futures = ["batch", store, "--run", "2", "--at", "17s", "--seeds", "1", "--out", tmp_path / "futures"]
     assert "otherwise" not in (done := warclock(*futures)).stdout + done.stderr
-    with open(tmp_path / "futures" / "runs.csv", encoding="utf-8-sig") as file:
-        assert float(next(csv.DictReader(file))["total"]) == 15 + 2 * 100 + 3 * 10_000
+    assert float(read_rows(tmp_path / "futures" / "runs.csv")[0]["total"]) == 15 + 2 * 100 + 3 * 10_000
 
 
 def test_the_outputs_of_a_federate_that_cannot_be_replayed_stand_in_for_it(tmp_path):
